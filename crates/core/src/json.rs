@@ -1,0 +1,110 @@
+//! The one place where JSON is read from bytes and written back.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+
+use crate::text::{self, TextError};
+
+/// Why bytes are not the JSON document that was expected.
+#[derive(Debug, thiserror::Error)]
+pub enum JsonError {
+    /// They are not text, or there are too many.
+    #[error(transparent)]
+    Text(#[from] TextError),
+    /// They nest more deeply than the parser follows.
+    #[error("it nests more deeply than the limit of 128 levels")]
+    TooDeep,
+    /// They are not JSON.
+    #[error("it is not valid JSON: {0}")]
+    Syntax(serde_json::Error),
+    /// They are JSON of another shape. The text names the member and the place.
+    #[error("{0}")]
+    Shape(String),
+}
+
+/// Reads a document, as editors on any system save it.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, JsonError> {
+    let text = text::decode(bytes)?;
+    serde_json::from_str(&text).map_err(|error| {
+        if error.to_string().starts_with("recursion limit") {
+            return JsonError::TooDeep;
+        }
+        if !error.is_data() {
+            return JsonError::Syntax(error);
+        }
+        // Tracking the path costs time, so only a failed read pays for it.
+        let input = &mut serde_json::Deserializer::from_str(&text);
+        let located = serde_path_to_error::deserialize::<_, T>(input).err();
+        let message = located.map_or_else(|| error.to_string(), |error| error.to_string());
+        JsonError::Shape(text::excerpt(&message, 600).into_owned())
+    })
+}
+
+/// Writes a document with a two-space indent and a final newline.
+///
+/// # Panics
+/// If `value` has no JSON form, such as a map whose keys are not text.
+pub fn render(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = serde_json::to_vec_pretty(value).expect("documents have a JSON form");
+    bytes.push(b'\n');
+    bytes
+}
+
+/// The members of an object that its type does not name, kept so that a rewrite loses none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unknown(Map<String, Value>);
+
+impl Unknown {
+    /// The names of the members.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+}
+
+/// A value that belongs to a user: it is carried, compared and shown, but never interpreted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Opaque(Value);
+
+impl Opaque {
+    /// One line of JSON, with members in their own order and numbers as JavaScript prints them.
+    pub fn compact(&self) -> String {
+        compact(&self.0)
+    }
+
+    /// Like [`Self::compact`] with sorted members, so that equal values give equal text.
+    pub fn canonical(&self) -> String {
+        let mut sorted = self.0.clone();
+        sorted.sort_all_objects();
+        compact(&sorted)
+    }
+}
+
+impl From<Value> for Opaque {
+    fn from(value: Value) -> Self {
+        Self(value)
+    }
+}
+
+/// Member order does not matter, and `4.0` equals `4`.
+impl PartialEq for Opaque {
+    fn eq(&self, other: &Self) -> bool {
+        self.canonical() == other.canonical()
+    }
+}
+
+fn compact(value: &Value) -> String {
+    struct ScriptNumbers;
+
+    impl serde_json::ser::Formatter for ScriptNumbers {
+        fn write_f64<W>(&mut self, writer: &mut W, number: f64) -> std::io::Result<()>
+        where
+            W: ?Sized + std::io::Write,
+        {
+            writer.write_all(ryu_js::Buffer::new().format(number).as_bytes())
+        }
+    }
+
+    let mut output = serde_json::Serializer::with_formatter(Vec::new(), ScriptNumbers);
+    value.serialize(&mut output).expect("writing a value to memory cannot fail");
+    String::from_utf8_lossy(&output.into_inner()).into_owned()
+}

@@ -1,0 +1,86 @@
+//! The values that every loopgate crate shares: names, times, digests, text, JSON and leases.
+//!
+//! Invariant: nothing here does I/O or reads a clock.
+
+mod digest;
+pub mod json;
+pub mod lease;
+mod name;
+mod path;
+pub mod text;
+mod time;
+
+pub use digest::Digest;
+pub use name::{InvalidName, Name, RunId, TaskId};
+pub use path::{InvalidPath, RelPath};
+pub use time::{InvalidDuration, InvalidTimestamp, Millis, Period, Timestamp};
+
+/// Stores a type as the text of its `Display`, and reads it back with its `FromStr`.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;
+
+/// Declares an enum whose variants are stored and shown as fixed words.
+///
+/// ```
+/// loopgate_core::words! {
+///     /// A side of a coin.
+///     pub enum Side {
+///         /// The front.
+///         Heads = "heads",
+///     }
+/// }
+/// assert_eq!("heads".parse(), Ok(Side::Heads));
+/// assert!("edge".parse::<Side>().unwrap_err().contains("heads"));
+/// ```
+#[macro_export]
+macro_rules! words {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident {
+        $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+
+    }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        $(#[$meta])*
+        $vis enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            /// Every variant, in the order of declaration.
+            $vis const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The word that stands for this variant in files and output.
+            $vis const fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)+ }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> std::result::Result<Self, String> {
+                let known = Self::ALL.iter().copied().find(|variant| variant.as_str() == word);
+                known.ok_or_else(|| format!("expected one of: {}", [$($word),+].join(", ")))
+            }
+        }
+    };
+}

@@ -1,0 +1,49 @@
+use std::time::Duration;
+
+use loopgate_core::{RelPath, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Result};
+
+/// When a document changed, or a folder gained or lost one. Later changes compare as greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Modified(pub i128);
+
+/// Somewhere to keep documents. Nothing above this trait knows which kind it has.
+pub trait Backend: Send + Sync {
+    /// The time by this back end's clock.
+    fn now(&self) -> Timestamp;
+
+    /// Opens a scope for reading, without writing anything.
+    fn read(&self, scope: &RelPath) -> Result<Box<dyn Reader>>;
+
+    /// Opens a scope for writing, and shuts out other writers until the result is dropped.
+    fn write(&self, scope: &RelPath, patience: Duration) -> Result<Box<dyn Writer>>;
+}
+
+/// Reads what has been committed.
+pub trait Reader {
+    /// The bytes of a document. One past the input limit may be cut just beyond that limit.
+    fn read(&self, path: &RelPath) -> Result<Option<Vec<u8>>>;
+
+    /// The names in a folder, in any order. A folder that does not exist is empty.
+    fn list(&self, folder: &RelPath) -> Result<Vec<String>>;
+
+    /// When a document or folder last changed, if it exists.
+    fn modified(&self, path: &RelPath) -> Result<Option<Modified>>;
+
+    /// What [`Writer::cache`] last stored under `name`, unless it was lost.
+    fn cached(&self, name: &str) -> Option<Vec<u8>>;
+}
+
+/// Changes one scope.
+pub trait Writer: Reader {
+    /// Makes all of `changes` durable, or none of them.
+    fn commit(&self, changes: Changes) -> Result<()>;
+
+    /// Takes a damaged document out of use at once, keeps it, and tells where.
+    fn set_aside(&self, path: &RelPath) -> Result<RelPath>;
+
+    /// Keeps bytes that can be worked out again, with no promise that they last.
+    fn cache(&self, name: &str, bytes: &[u8]);
+}

@@ -1,0 +1,81 @@
+//! Documents by path, changed in transactions that land whole or not at all.
+//!
+//! Engines see a [`Store`]: a [`View`] to read, and a [`Transaction`] over one *scope* (a queue,
+//! a loop) to write. What lies behind it is a [`Backend`]; [`files`] is the one for a folder.
+//!
+//! ```
+//! use loopgate_core::RelPath;
+//! use loopgate_store::{Store, files::MemoryDisk};
+//!
+//! let store = Store::on_disk(MemoryDisk::default());
+//! let scope: RelPath = "counters".parse()?;
+//! let mut transaction = store.begin(&scope)?;
+//! transaction.put(scope.json("visits"), &1);
+//! transaction.commit()?;
+//! assert_eq!(store.view(&scope)?.get(&scope.json("visits"))?, Some(1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Invariant: a [`View`] writes nothing, not even a lock.
+
+mod backend;
+mod changes;
+mod error;
+pub mod files;
+pub mod local;
+mod transaction;
+
+use std::{sync::Arc, time::Duration};
+
+use camino::Utf8PathBuf;
+use loopgate_core::{RelPath, Timestamp};
+
+pub use backend::{Backend, Modified, Reader, Writer};
+pub use changes::{Change, Changes};
+pub use error::{Result, StoreError};
+pub use transaction::{Transaction, View};
+
+/// How long a writer waits for another before it gives up.
+pub const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+
+/// A root that holds documents. Clones share it.
+#[derive(Clone)]
+pub struct Store(Arc<dyn Backend>);
+
+impl Store {
+    /// A store on any back end.
+    pub fn new(backend: impl Backend + 'static) -> Self {
+        Self(Arc::new(backend))
+    }
+
+    /// A store whose documents are the files under `root`.
+    pub fn in_folder(root: impl Into<Utf8PathBuf>) -> Self {
+        Self::on_disk(files::SystemDisk::new(root.into()))
+    }
+
+    /// A file store on the given disk.
+    pub fn on_disk(disk: impl files::Disk + 'static) -> Self {
+        Self::new(files::Files::new(disk))
+    }
+
+    /// The time by the store's clock, which is the one that all its users share.
+    pub fn now(&self) -> Timestamp {
+        self.0.now()
+    }
+
+    /// Opens `scope` for reading.
+    pub fn view(&self, scope: &RelPath) -> Result<View> {
+        Ok(View::new(self.0.read(scope)?))
+    }
+
+    /// Waits until nobody else writes to `scope`, and opens it for writing.
+    pub fn begin(&self, scope: &RelPath) -> Result<Transaction> {
+        self.begin_within(scope, LOCK_PATIENCE)
+    }
+
+    /// Like [`Self::begin`], with another limit on the wait.
+    pub fn begin_within(&self, scope: &RelPath, patience: Duration) -> Result<Transaction> {
+        let writer = self.0.write(scope, patience)?;
+        Ok(Transaction::new(writer, self.now()))
+    }
+}

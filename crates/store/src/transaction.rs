@@ -1,0 +1,180 @@
+use std::{ops::Deref, rc::Rc};
+
+use loopgate_core::{RelPath, Timestamp, json};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Change, Changes, Modified, Reader, Result, StoreError, Writer};
+
+/// Reads documents. Inside a [`Transaction`] it also sees that transaction's own changes.
+pub struct View {
+    reader: Rc<dyn Reader>,
+    changes: Changes,
+}
+
+impl View {
+    pub(crate) fn new(reader: Box<dyn Reader>) -> Self {
+        Self { reader: reader.into(), changes: Changes::default() }
+    }
+
+    /// The bytes of a document, if it exists.
+    pub fn bytes(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
+        self.changes.read(path, || self.reader.read(path))
+    }
+
+    /// A JSON document, if it exists. A damaged one is an error, never `None`.
+    pub fn get<T: DeserializeOwned>(&self, path: &RelPath) -> Result<Option<T>> {
+        let parse = |bytes: Vec<u8>| json::parse(&bytes).map_err(StoreError::damaged(path));
+        self.bytes(path)?.map(parse).transpose()
+    }
+
+    /// Whether a document or folder exists.
+    pub fn exists(&self, path: &RelPath) -> Result<bool> {
+        match self.changes.exists(path) {
+            Some(exists) => Ok(exists),
+            None => Ok(self.reader.modified(path)?.is_some()),
+        }
+    }
+
+    /// When a committed document or folder last changed.
+    pub fn modified(&self, path: &RelPath) -> Result<Option<Modified>> {
+        self.reader.modified(path)
+    }
+
+    /// Every name in a folder that is not hidden, in no order.
+    pub fn entries(&self, folder: &RelPath) -> Result<Vec<String>> {
+        let mut names = self.changes.list(folder, self.reader.list(folder)?);
+        names.retain(|name| !name.starts_with('.'));
+        Ok(names)
+    }
+
+    /// The JSON documents in a folder, without their extension, in file-name order.
+    pub fn names(&self, folder: &RelPath) -> Result<Vec<String>> {
+        let mut names = self.entries(folder)?;
+        names.retain(|name| name.ends_with(".json"));
+        names.sort_unstable();
+        names.iter_mut().for_each(|name| name.truncate(name.len() - ".json".len()));
+        Ok(names)
+    }
+
+    /// How many JSON documents a folder holds.
+    pub fn count(&self, folder: &RelPath) -> Result<usize> {
+        Ok(self.entries(folder)?.iter().filter(|name| name.ends_with(".json")).count())
+    }
+
+    /// The index `name` of the folder `source`, unless it is lost or the folder has changed.
+    pub fn index<T: DeserializeOwned>(&self, name: &str, source: &RelPath) -> Result<Option<T>> {
+        let Some(bytes) = self.reader.cached(name) else { return Ok(None) };
+        let current = self.modified(source)?;
+        let stored = postcard::take_from_bytes::<Option<Modified>>(&bytes).ok();
+        let fresh = stored.filter(|(stamp, _)| *stamp == current);
+        Ok(fresh.and_then(|(_, value)| postcard::from_bytes(value).ok()))
+    }
+}
+
+/// The only way to write. Nothing changes until [`Self::commit`]; dropping it changes nothing.
+pub struct Transaction {
+    view: View,
+    writer: Rc<dyn Writer>,
+    indexes: Vec<(&'static str, RelPath, Vec<u8>)>,
+    now: Timestamp,
+}
+
+impl Deref for Transaction {
+    type Target = View;
+
+    fn deref(&self) -> &View {
+        &self.view
+    }
+}
+
+impl Transaction {
+    pub(crate) fn new(writer: Box<dyn Writer>, now: Timestamp) -> Self {
+        let writer: Rc<dyn Writer> = writer.into();
+        let view = View { reader: writer.clone(), changes: Changes::default() };
+        Self { view, writer, indexes: Vec::new(), now }
+    }
+
+    /// The time at which the transaction began.
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    /// Creates or replaces a JSON document.
+    pub fn put(&mut self, path: RelPath, value: &impl Serialize) {
+        self.put_bytes(path, json::render(value));
+    }
+
+    /// Creates or replaces a document.
+    pub fn put_bytes(&mut self, path: RelPath, bytes: Vec<u8>) {
+        self.view.changes.documents.insert(path, Change::Put(bytes));
+    }
+
+    /// Like [`Self::put`], but writes nothing if the document already holds exactly this.
+    pub fn ensure(&mut self, path: RelPath, value: &impl Serialize) -> Result<()> {
+        let bytes = json::render(value);
+        if self.bytes(&path)?.as_ref() != Some(&bytes) {
+            self.put_bytes(path, bytes);
+        }
+        Ok(())
+    }
+
+    /// Adds bytes to the end of a document, which need not exist.
+    pub fn append(&mut self, path: RelPath, tail: &[u8]) {
+        let change = self.view.changes.documents.entry(path).or_insert(Change::Append(Vec::new()));
+        match change {
+            Change::Put(bytes) | Change::Append(bytes) => bytes.extend_from_slice(tail),
+            Change::Delete => *change = Change::Put(tail.to_vec()),
+        }
+    }
+
+    /// Removes a document, if it exists.
+    pub fn delete(&mut self, path: RelPath) {
+        self.view.changes.origins.remove(&path);
+        self.view.changes.documents.insert(path, Change::Delete);
+    }
+
+    /// Moves a document and replaces its content. No program ever finds it in both places.
+    pub fn relocate(&mut self, from: RelPath, to: RelPath, value: &impl Serialize) {
+        let origin = self.view.changes.origins.remove(&from).unwrap_or_else(|| from.clone());
+        self.delete(from);
+        self.put(to.clone(), value);
+        self.view.changes.origins.insert(to, origin);
+    }
+
+    /// Makes sure that a folder exists.
+    pub fn create_folder(&mut self, folder: RelPath) -> Result<()> {
+        if !self.exists(&folder)? {
+            self.view.changes.folders.insert(folder);
+        }
+        Ok(())
+    }
+
+    /// Takes a damaged document out of use at once, keeps it, and tells where.
+    pub fn set_aside(&mut self, path: &RelPath) -> Result<RelPath> {
+        self.writer.set_aside(path)
+    }
+
+    /// Keeps `value` as the index `name` of the folder `source` as it is after the commit.
+    pub fn put_index(&mut self, name: &'static str, source: RelPath, value: &impl Serialize) {
+        if let Ok(bytes) = postcard::to_stdvec(value) {
+            self.indexes.push((name, source, bytes));
+        }
+    }
+
+    /// Makes every change durable, or none.
+    pub fn commit(self) -> Result<()> {
+        let mut changes = self.view.changes;
+        let Changes { documents, origins, .. } = &mut changes;
+        origins.retain(|_, origin| matches!(documents.get(origin), Some(Change::Delete)));
+        if !changes.is_empty() {
+            self.writer.commit(changes)?;
+        }
+        for (name, source, value) in self.indexes {
+            let stamp = self.writer.modified(&source).ok();
+            if let Some(stamp) = stamp.and_then(|stamp| postcard::to_stdvec(&stamp).ok()) {
+                self.writer.cache(name, &[stamp, value].concat());
+            }
+        }
+        Ok(())
+    }
+}
