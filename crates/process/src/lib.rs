@@ -1,0 +1,29 @@
+//! Runs child processes under a time limit, with bounded output, and ends all that they start.
+//!
+//! ```
+//! use loopgate_process::{Command, Stop};
+//!
+//! let finished = Command::shell("echo hello", ".").run(&Stop::default(), &mut ())?;
+//! assert!(finished.succeeded());
+//! assert_eq!(finished.stdout.text(), "hello\n");
+//! # Ok::<(), loopgate_process::ProcessError>(())
+//! ```
+//!
+//! Every call blocks. From async code, make it on a thread that may block.
+//!
+//! Invariant: no descendant outlives its run, unless it both leaves the process group and clears
+//! its environment.
+
+mod capture;
+mod command;
+mod descendants;
+mod family;
+mod identity;
+mod stop;
+mod supervise;
+
+pub use capture::Capture;
+pub use command::{Command, End, Environment, Finished, ProcessError, Stream, Watcher};
+pub use family::Family;
+pub use identity::System;
+pub use stop::Stop;

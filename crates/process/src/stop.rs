@@ -1,0 +1,58 @@
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use loopgate_core::Millis;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+/// How often a request to stop is looked for.
+pub(crate) const POLL: Duration = Duration::from_millis(20);
+
+/// A request to stop work, which any thread or a signal can make. Clones share it.
+#[derive(Clone, Debug, Default)]
+pub struct Stop {
+    requested: Arc<AtomicBool>,
+    parent: Option<Arc<Self>>,
+}
+
+impl Stop {
+    /// A stop that SIGINT, SIGTERM and SIGHUP request, instead of ending this process.
+    pub fn on_signals() -> io::Result<Self> {
+        let stop = Self::default();
+        // Whoever started us under `nohup` wants the work to outlast the terminal.
+        let status = procfs::process::Process::myself().and_then(|me| me.status());
+        let hangup_ignored = status.is_ok_and(|status| status.sigign & 1 << (SIGHUP - 1) != 0);
+        for signal in [SIGINT, SIGTERM].into_iter().chain((!hangup_ignored).then_some(SIGHUP)) {
+            signal_hook::flag::register(signal, stop.requested.clone())?;
+        }
+        Ok(stop)
+    }
+
+    /// A stop for a part of the work: it follows this one, and can also be requested alone.
+    pub fn child(&self) -> Self {
+        Self { requested: Arc::default(), parent: Some(Arc::new(self.clone())) }
+    }
+
+    /// Asks the work to stop.
+    pub fn request(&self) {
+        self.requested.store(true, Ordering::SeqCst);
+    }
+
+    /// Whether the work should stop.
+    pub fn is_requested(&self) -> bool {
+        self.requested.load(Ordering::SeqCst)
+            || self.parent.as_deref().is_some_and(Self::is_requested)
+    }
+
+    /// Waits for `span`, or until a stop is requested.
+    pub fn sleep(&self, span: Millis) {
+        let started = Instant::now();
+        while let Some(left) = Duration::from(span).checked_sub(started.elapsed()) {
+            if self.is_requested() {
+                break;
+            }
+            std::thread::sleep(left.min(POLL));
+        }
+    }
+}
