@@ -1,0 +1,52 @@
+//! The workspace that the task was started in.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+use cargo_metadata::{Metadata, MetadataCommand, Package};
+
+use crate::child;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Profile {
+    Debug,
+    Release,
+}
+
+pub(crate) struct Workspace(Metadata);
+
+impl Workspace {
+    /// Asks cargo, since a path compiled in would be wrong when clones share a target folder.
+    pub(crate) fn find() -> Result<Self> {
+        Ok(Self(MetadataCommand::new().no_deps().exec()?))
+    }
+
+    pub(crate) fn packages(&self) -> &[Package] {
+        &self.0.packages
+    }
+
+    pub(crate) fn fixture(&self, name: &str) -> PathBuf {
+        self.0.workspace_root.join("fixtures").join(name).into()
+    }
+
+    pub(crate) fn cargo<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        cargo.args(args).current_dir(&self.0.workspace_root);
+        child::foreground(cargo.env_clear().envs(child::inherited_variables()))
+    }
+
+    /// Builds the programs in `bins/`, and returns the folder that they are in.
+    pub(crate) fn build(&self, profile: Profile) -> Result<PathBuf> {
+        let (profile, folder) = match profile {
+            Profile::Debug => ("dev", "debug"),
+            Profile::Release => ("release", "release"),
+        };
+        let bins = self.0.workspace_root.join("bins");
+        let packages = (self.packages().iter())
+            .filter(|package| package.manifest_path.starts_with(&bins))
+            .flat_map(|package| ["--package", package.name.as_str()]);
+        self.cargo(["build", "--locked", "--profile", profile].into_iter().chain(packages))?;
+        Ok(self.0.target_directory.join(folder).into())
+    }
+}
