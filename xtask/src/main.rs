@@ -1,9 +1,14 @@
 //! Development tasks for the workspace. Run them with `cargo xtask NAME`.
 
+mod bench;
 mod child;
 mod conformance;
+mod demo;
 mod files;
+mod real_projects;
+mod sandbox;
 mod tally;
+mod tidy;
 mod workspace;
 
 use std::path::PathBuf;
@@ -18,6 +23,8 @@ use crate::workspace::{Profile, Workspace};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Watch a scripted worker fix a small crate, and the engine prove its patch.
+    Demo(Programs),
     /// Run the unit, property and doc tests, and then the conformance cases.
     Test,
     /// Run conformance cases.
@@ -28,6 +35,18 @@ enum Task {
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
     },
+    /// Check which crate depends on which.
+    Tidy,
+    /// Time the commands, beside the program named by LOOPGATE_PEER_LOOP_ENGINEERING if it is set.
+    Bench {
+        #[command(flatten)]
+        programs: Programs,
+        /// Time only these commands.
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
+        only: Vec<bench::Work>,
+    },
+    /// Try honest and cheating workers on published packages. Needs cargo, pip and npm.
+    RealProjects(Programs),
     /// Run the steps of one case, here and in this environment.
     #[command(name = conformance::PLAY, hide = true)]
     Play { case: PathBuf },
@@ -42,23 +61,30 @@ struct Programs {
 
 impl Programs {
     /// The folder that holds them.
-    fn provide(self, workspace: &Workspace, profile: Profile) -> Result<PathBuf> {
-        self.bin.map_or_else(|| workspace.build(profile), |folder| files::absolute(&folder))
+    fn provide(self, profile: Profile) -> Result<PathBuf> {
+        match self.bin {
+            Some(folder) => files::absolute(&folder),
+            None => Workspace::find()?.build(profile),
+        }
     }
 }
 
 fn run(task: Task) -> Result<()> {
+    let fixture = |name| Workspace::find().map(|workspace| workspace.fixture(name));
     match task {
+        Task::Demo(programs) => demo::run(&programs.provide(Profile::Debug)?, &fixture("demo")?),
         Task::Test => {
             Workspace::find()?.cargo(["test", "--workspace", "--locked"])?;
             run(Task::Conformance { programs: Programs::default(), paths: Vec::new() })
         }
-        Task::Conformance { programs, mut paths } => {
-            let workspace = Workspace::find()?;
-            if paths.is_empty() {
-                paths.push(workspace.fixture("conformance"));
-            }
-            conformance::run(&programs.provide(&workspace, Profile::Debug)?, &paths)
+        Task::Conformance { programs, paths } => {
+            let paths = if paths.is_empty() { vec![fixture("conformance")?] } else { paths };
+            conformance::run(&programs.provide(Profile::Debug)?, &paths)
+        }
+        Task::Tidy => tidy::run(&Workspace::find()?),
+        Task::Bench { programs, only } => bench::run(&programs.provide(Profile::Release)?, &only),
+        Task::RealProjects(programs) => {
+            real_projects::run(&programs.provide(Profile::Debug)?, &fixture("real-projects")?)
         }
         Task::Play { case } => conformance::play(&case),
     }

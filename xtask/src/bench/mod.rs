@@ -1,0 +1,81 @@
+//! Times whole processes beside a peer, and prints a Markdown table.
+//!
+//! Machines differ and drift, so the figure to trust is the ratio within one row.
+
+mod queue;
+mod stopwatch;
+mod worktree;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use self::queue::Queue;
+use crate::files;
+
+const PEER_VARIABLE: &str = "LOOPGATE_PEER_LOOP_ENGINEERING";
+const HISTORIES: [usize; 2] = [0, 10_000];
+
+/// What can be timed, by the name of its command. Those that add to the history come last.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Work {
+    QueueStatus,
+    QueuePeek,
+    Summarize,
+    Doctor,
+    Status,
+    Verify,
+    Enqueue,
+    QueueCancel,
+    QueueRequeue,
+    Run,
+    RunQueue,
+    RunQueueDrain,
+    Do,
+}
+
+impl Work {
+    fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+}
+
+/// Times the works in `only`, or all of them if it is empty.
+pub(crate) fn run(programs: &Path, only: &[Work]) -> Result<()> {
+    let ours = programs.join("loop-engineering");
+    let peer = std::env::var_os(PEER_VARIABLE).map(|path| files::absolute(path.as_ref()));
+    let contenders: Vec<PathBuf> = [ours.clone()].into_iter().chain(peer.transpose()?).collect();
+    let is_wanted = |work: &Work| only.is_empty() || only.contains(work);
+    let on_queue: Vec<_> = (Work::value_variants().iter().copied())
+        .filter(|work| is_wanted(work) && *work != Work::Do)
+        .collect();
+
+    println!("| Command | Size | loopgate | Peer | Times faster |");
+    println!("| --- | --- | ---: | ---: | ---: |");
+    for history in HISTORIES.into_iter().filter(|_| !on_queue.is_empty()) {
+        let queues = contenders.iter().map(|program| Queue::new(program, history));
+        let queues = queues.collect::<Result<Vec<_>>>()?;
+        for &work in &on_queue {
+            let medians = stopwatch::medians(&queues, |queue| queue.sample(work))?;
+            print_row(work, &format!("{history} finished tasks"), &medians);
+        }
+    }
+    if is_wanted(&Work::Do) {
+        let size = format!("{} files; the peer is plain git", worktree::FILES);
+        print_row(Work::Do, &size, &worktree::medians(&ours)?);
+    }
+    Ok(())
+}
+
+fn print_row(work: Work, size: &str, medians: &[Duration]) {
+    let show = |seconds: f64| match work {
+        Work::RunQueueDrain => format!("{:.1} tasks/s", seconds.recip()),
+        _ => format!("{:.1} ms", seconds * 1000.0),
+    };
+    let [ours, peer] = [0, 1].map(|place| medians.get(place).map(Duration::as_secs_f64));
+    let ratio = ours.zip(peer).map(|(ours, peer)| format!("{:.2}", peer / ours));
+    let cells = [ours.map(show), peer.map(show), ratio].map(Option::unwrap_or_default);
+    println!("| `{}` | {size} | {} |", work.name(), cells.join(" | "));
+}

@@ -1,0 +1,93 @@
+//! A throw-away project, with the engine's state and caches beside it and not in the user's home.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use loopgate_core::Millis;
+use loopgate_process::Command;
+use tempfile::TempDir;
+
+use crate::child::{self, Output, Variables};
+
+/// Enough for a download and a cold build on a busy machine.
+const LIMIT: Millis = Millis::minutes(5);
+
+pub(crate) struct Sandbox {
+    root: TempDir,
+    variables: Variables,
+}
+
+impl Sandbox {
+    /// An empty project, whose `PATH` starts with `../tools/bin` and then `programs`.
+    pub(crate) fn new(name: &str, programs: &Path) -> Result<Self> {
+        let root = tempfile::Builder::new().prefix(&format!("loopgate-{name}-")).tempdir()?;
+        let mut sandbox = Self { root, variables: child::inherited_variables() };
+        fs::create_dir(sandbox.project())?;
+        sandbox.variables.remove(&OsString::from("CARGO_TARGET_DIR"));
+        sandbox.set("PATH", child::search_path(&[&sandbox.path("tools/bin"), programs])?);
+        sandbox.set("XDG_STATE_HOME", sandbox.path("state"));
+        sandbox.set("XDG_CACHE_HOME", sandbox.path("cache"));
+        // The user's hooks and signing have no part in what is shown here.
+        sandbox.set("GIT_CONFIG_GLOBAL", "/dev/null");
+        sandbox.set("GIT_CONFIG_NOSYSTEM", "1");
+        Ok(sandbox)
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    /// A path beside the project.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    /// The folder where commands run.
+    pub(crate) fn project(&self) -> PathBuf {
+        self.path("project")
+    }
+
+    /// Leaves the folder in place when this value is dropped.
+    pub(crate) fn keep(&mut self) {
+        self.root.disable_cleanup(true);
+    }
+
+    /// Makes the project a git repository, with all its files in one commit.
+    pub(crate) fn commit(&self) -> Result<()> {
+        self.succeed(
+            "git init --quiet --initial-branch main && git add --all &&
+             git -c user.name=loopgate -c user.email=loopgate@example.com -c gc.auto=0 \
+                 commit --quiet --message 'Start the project'",
+        )
+        .map(drop)
+    }
+
+    /// Runs a shell line under a time limit.
+    pub(crate) fn run(&self, line: &str) -> Result<Output> {
+        child::supervised(Command::shell(line, self.project()), &self.variables, LIMIT)
+            .with_context(|| format!("cannot run `{line}`"))
+    }
+
+    /// Runs a shell line that must succeed, and returns its standard output.
+    pub(crate) fn succeed(&self, line: &str) -> Result<String> {
+        let output = self.run(line)?;
+        ensure!(output.exit_code == 0, "`{line}` failed\n{}", output.transcript());
+        Ok(output.stdout)
+    }
+
+    /// A command with no supervisor, for a terminal or a stopwatch.
+    pub(crate) fn bare(&self, program: &Path) -> std::process::Command {
+        let mut command = std::process::Command::new(program);
+        command.current_dir(self.project()).env_clear().envs(&self.variables);
+        command
+    }
+}
+
+/// A text or a path as one word of a shell line.
+pub(crate) fn quote(word: impl AsRef<Path>) -> Result<String> {
+    let word = word.as_ref();
+    let text = word.to_str().with_context(|| format!("{} is not UTF-8", word.display()))?;
+    Ok(shlex::try_quote(text)?.into_owned())
+}
