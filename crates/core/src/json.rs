@@ -71,6 +71,11 @@ impl Opaque {
         compact(&self.0)
     }
 
+    /// For people: a string as it is, and any other value as JSON.
+    pub fn to_text(&self) -> String {
+        self.0.as_str().map_or_else(|| self.compact(), str::to_owned)
+    }
+
     /// Like [`Self::compact`] with sorted members, so that equal values give equal text.
     pub fn canonical(&self) -> String {
         let mut sorted = self.0.clone();

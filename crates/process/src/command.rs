@@ -95,6 +95,20 @@ impl Finished {
     pub fn succeeded(&self) -> bool {
         self.end == End::Exited && self.exit_code == 0
     }
+
+    /// Whether a shell reported that it could not find the command, or not execute it.
+    pub fn could_not_start(&self) -> bool {
+        self.end == End::Exited && matches!(self.exit_code, 126 | 127)
+    }
+
+    /// A few words on how it ended.
+    pub fn ending(&self) -> String {
+        match self.end {
+            End::Exited => format!("exit {}", self.exit_code),
+            End::TimedOut => "timed out".to_owned(),
+            End::Stopped | End::Dismissed => "stopped".to_owned(),
+        }
+    }
 }
 
 /// A program to run in a process group of its own.

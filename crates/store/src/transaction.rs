@@ -1,6 +1,6 @@
 use std::{ops::Deref, rc::Rc};
 
-use loopgate_core::{RelPath, Timestamp, json};
+use loopgate_core::{Millis, RelPath, Timestamp, json};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Change, Changes, Modified, Reader, Result, StoreError, Writer};
@@ -59,6 +59,18 @@ impl View {
     /// How many JSON documents a folder holds.
     pub fn count(&self, folder: &RelPath) -> Result<usize> {
         Ok(self.entries(folder)?.iter().filter(|name| name.ends_with(".json")).count())
+    }
+
+    /// The first id and path, of those that `name` gives from the time `from` on, that is unused.
+    pub fn first_free<Id>(
+        &self,
+        mut from: Timestamp,
+        name: impl Fn(Timestamp) -> (Id, RelPath),
+    ) -> Result<(Id, RelPath)> {
+        while self.exists(&name(from).1)? {
+            from = from + Millis(1);
+        }
+        Ok(name(from))
     }
 
     /// The index `name` of the folder `source`, unless it is lost or the folder has changed.

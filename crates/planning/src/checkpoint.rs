@@ -1,0 +1,170 @@
+//! What a worker says about its own work. Workers are careless, so a member of the wrong type
+//! counts as missing, unless that would hide bad news.
+
+use std::fmt;
+
+use loopgate_core::json::{self, Opaque};
+use loopgate_core::{Name, text};
+use serde::{Deserialize, Serialize};
+use serde_with::{DefaultOnError, OneOrMany, serde_as};
+
+loopgate_core::words! {
+    /// Where a worker says that it stands.
+    pub enum CheckpointStatus {
+        /// The work can be judged.
+        Ready = "ready_for_acceptance",
+        /// Something outside the task is in the way.
+        Blocked = "blocked",
+        /// A person must answer first.
+        NeedsHumanInput = "needs_human_input",
+    }
+}
+
+/// The `n` of a checkpoint called `cp<n>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CheckpointNumber(pub u64);
+
+impl CheckpointNumber {
+    /// The number in which `id` ends, or zero.
+    pub fn of(id: &str) -> Self {
+        let digits = &id[id.trim_end_matches(|c: char| c.is_ascii_digit()).len()..];
+        Self(digits.parse().unwrap_or(0))
+    }
+
+    /// The number that makes a checkpoint newer than all of `ids`.
+    pub fn after(ids: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let last = ids.into_iter().map(|id| Self::of(id.as_ref()).0).max();
+        Self(last.unwrap_or(0).saturating_add(1))
+    }
+}
+
+impl fmt::Display for CheckpointNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cp{}", self.0)
+    }
+}
+
+impl Serialize for CheckpointNumber {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// One file in a task's `checkpoints` folder.
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    /// The file's name without its extension.
+    pub(crate) file: String,
+    /// What it says, or why it cannot be read.
+    pub(crate) report: Result<Report, String>,
+}
+
+impl Checkpoint {
+    /// Reads the file `<file>.json`. One that cannot be read is still a checkpoint, and fails.
+    pub fn read(file: &str, bytes: Result<&[u8], String>) -> Self {
+        let report = bytes.and_then(|bytes| json::parse(bytes).map_err(|error| error.to_string()));
+        Self { file: file.to_owned(), report }
+    }
+
+    /// Its own id if that is safe as a file name, and otherwise the name of its file.
+    pub fn id(&self) -> &str {
+        let own = self.report.as_ref().ok().and_then(|report| report.checkpoint_id.as_ref());
+        own.map_or(&self.file, Name::as_str)
+    }
+}
+
+#[serde_as]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, expecting = "a checkpoint object")]
+pub(crate) struct Report {
+    #[serde_as(as = "DefaultOnError")]
+    checkpoint_id: Option<Name>,
+    pub(crate) task_id: Option<String>,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) status: Option<CheckpointStatus>,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) summary: String,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) verification: Vec<Verification>,
+    #[serde_as(as = "Option<OneOrMany<_>>")]
+    blockers: Option<Vec<Opaque>>,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) risks: Option<Vec<Opaque>>,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) files_changed: Vec<Opaque>,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) project_completion: Option<ProjectCompletion>,
+    #[serde_as(as = "DefaultOnError<Vec<DefaultOnError>>")]
+    pub(crate) deferred_gates: Vec<DeferredGate>,
+}
+
+impl Report {
+    pub(crate) fn blockers(&self) -> Vec<Opaque> {
+        self.blockers.iter().flatten().filter(|b| !b.to_text().trim().is_empty()).cloned().collect()
+    }
+}
+
+/// One thing that the worker says it checked. The engine runs none of these.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Verification {
+    List(Vec<Verification>),
+    Result(ReportedResult),
+    Other(Opaque),
+}
+
+#[serde_as]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ReportedResult {
+    #[serde(alias = "exit_code", alias = "exit")]
+    exit_code: Option<Opaque>,
+    #[serde(alias = "expect_exit_code", alias = "expectedExitCode", alias = "expected_exit_code")]
+    expect_exit_code: Option<Opaque>,
+    ok: Option<Opaque>,
+    passed: Option<Opaque>,
+    success: Option<Opaque>,
+    status: Option<Opaque>,
+    result: Option<Box<Verification>>,
+}
+
+impl Verification {
+    /// Whether the entry itself says that the check failed.
+    pub(crate) fn admits_failure(&self) -> bool {
+        let says_no = |word: &Opaque| {
+            let word = text::head(&word.to_text(), 8).to_lowercase();
+            matches!(word.as_str(), "false" | "fail" | "failed" | "failure" | "error")
+        };
+        match self {
+            Self::List(entries) => entries.iter().any(Self::admits_failure),
+            Self::Other(word) => says_no(word),
+            Self::Result(entry) => {
+                let code = |code: &Option<Opaque>| code.as_ref()?.to_text().parse::<i64>().ok();
+                let expected = code(&entry.expect_exit_code).unwrap_or(0);
+                let words = [&entry.ok, &entry.passed, &entry.success, &entry.status];
+                code(&entry.exit_code).is_some_and(|code| code != expected)
+                    || words.into_iter().flatten().any(says_no)
+                    || entry.result.as_deref().is_some_and(Self::admits_failure)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ProjectCompletion {
+    pub(crate) status: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct DeferredGate {
+    action: String,
+    required_authority: String,
+}
+
+impl DeferredGate {
+    pub(crate) fn is_concrete(&self) -> bool {
+        !self.action.trim().is_empty() && !self.required_authority.trim().is_empty()
+    }
+}

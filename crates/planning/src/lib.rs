@@ -1,0 +1,29 @@
+//! What a task must achieve, and whether a run achieved it.
+//!
+//! A [`Brief`] becomes [`Plans`]. Each [`Checkpoint`] that the worker leaves gets a [`Review`].
+//! [`judge`] weighs that word against what the engine saw for itself.
+//!
+//! Invariant: nothing here does I/O, and no failed check is ever judged ready.
+
+mod checkpoint;
+mod critic;
+mod finding;
+mod history;
+mod judge;
+mod plans;
+mod review;
+mod revision;
+mod risk;
+
+pub use checkpoint::{Checkpoint, CheckpointNumber, CheckpointStatus};
+pub use critic::{Critic, CriticConfig, CriticProfile};
+pub use finding::{Finding, feedback};
+pub use history::{History, PastRun};
+pub use judge::{Attempt, Basis, Evidence, Judgement, Outcome, Policy, ProvedBy, judge};
+pub use plans::{AcceptancePlan, Brief, CheckCounts, Contract, DevPlan, Plans};
+pub use review::{Review, ReviewStatus, Reviews, Tally};
+pub use revision::RevisionRequest;
+pub use risk::RiskLevel;
+
+/// The version of every planning file.
+const FORMAT: u32 = 1;
