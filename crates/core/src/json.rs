@@ -59,6 +59,24 @@ impl Unknown {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
+
+    /// Reads one member, for a layer that knows its type.
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, JsonError> {
+        let read = |value| serde_path_to_error::deserialize(value);
+        let member = self.0.get(name).map(read).transpose();
+        member.map_err(|error| JsonError::Shape(format!("{name}: {error}")))
+    }
+
+    /// Sets one member, or removes it if `value` is null.
+    ///
+    /// # Panics
+    /// If `value` has no JSON form.
+    pub fn set(&mut self, name: &str, value: &impl Serialize) {
+        match serde_json::to_value(value).expect("members have a JSON form") {
+            Value::Null => self.0.shift_remove(name),
+            value => self.0.insert(name.to_owned(), value),
+        };
+    }
 }
 
 /// A value that belongs to a user: it is carried, compared and shown, but never interpreted.
