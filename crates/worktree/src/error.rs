@@ -1,0 +1,69 @@
+use std::path::PathBuf;
+
+use camino::Utf8PathBuf;
+use loopgate_core::text::listed;
+use loopgate_store::StoreError;
+
+/// The result of a git operation.
+pub type Result<T, E = GitError> = std::result::Result<T, E>;
+
+/// Why a git operation failed.
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    /// The `git` program could not be started.
+    #[error("cannot run git: {0}")]
+    Missing(std::io::Error),
+    /// It ran, and refused.
+    #[error("git {command} failed: {message}")]
+    Failed {
+        /// The subcommand.
+        command: String,
+        /// What it printed.
+        message: String,
+    },
+    /// The folder is not inside a checkout.
+    #[error("{folder} is not in a git checkout ({cause})")]
+    NoRepository {
+        /// The folder.
+        folder: Utf8PathBuf,
+        /// What git said.
+        cause: String,
+    },
+    /// An object could not be read or written.
+    #[error("cannot use the repository's objects: {0}")]
+    Objects(String),
+    /// The untracked files are too large to be put into a snapshot.
+    #[error(
+        "the untracked files take {} MB, and the limit is {} MB; the largest are {}",
+        megabytes(*.total),
+        megabytes(*.limit),
+        listed(.largest.iter().map(|(path, size)| format!("{} ({} MB)", path.display(), megabytes(*size))))
+    )]
+    TooMuchUntracked {
+        /// Their size in bytes.
+        total: u64,
+        /// The size that is allowed.
+        limit: u64,
+        /// The largest of them, with their sizes.
+        largest: Vec<(PathBuf, u64)>,
+    },
+    /// A patch does not turn its base into the tree that it was made from.
+    #[error("the patch {0} does not reproduce the work")]
+    UnfaithfulPatch(Utf8PathBuf),
+    /// A worktree holds something that is not saved anywhere else.
+    #[error("it holds work that the patch lacks: {}", listed(.0.iter().map(|path| path.display())))]
+    UnsavedWork(Vec<PathBuf>),
+    /// A file could not be used.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+fn megabytes(bytes: u64) -> u64 {
+    bytes.div_ceil(1_000_000)
+}
+
+impl GitError {
+    pub(crate) fn objects(error: impl std::fmt::Display) -> Self {
+        Self::Objects(error.to_string())
+    }
+}

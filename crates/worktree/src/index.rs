@@ -1,0 +1,95 @@
+//! An index of our own over a folder of files, which nobody's `git add` or `git reset` can touch.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use camino::Utf8PathBuf;
+use loopgate_store::StoreError;
+
+use crate::git::{Git, path, records};
+use crate::{Result, TreeId};
+
+/// How a folder's files differ from the tree that was last recorded. Folders end in `/`.
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// Files of that tree whose content, kind or mode has changed.
+    pub modified: Vec<PathBuf>,
+    /// Files of that tree that are gone.
+    pub deleted: Vec<PathBuf>,
+    /// New files that git does not ignore.
+    pub untracked: Vec<PathBuf>,
+    /// New folders that are repositories of their own.
+    pub repositories: Vec<PathBuf>,
+    /// New files and folders that an ignore pattern matches.
+    pub ignored: Vec<PathBuf>,
+}
+
+pub(crate) struct Index {
+    pub(crate) git_dir: Utf8PathBuf,
+    pub(crate) folder: Utf8PathBuf,
+    pub(crate) file: PathBuf,
+}
+
+impl Index {
+    /// Names the git folder outright, so that a missing `.git` cannot lead to an outer repository.
+    pub(crate) fn git_with_real_index(&self, line: &'static str) -> Git {
+        Git::new(&self.folder, line)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.folder)
+    }
+
+    pub(crate) fn git(&self, line: &'static str) -> Git {
+        self.git_with_real_index(line).env("GIT_INDEX_FILE", &self.file)
+    }
+
+    /// Starts from the real index, which spares hashing every file again.
+    pub(crate) fn copy_real(&self) -> Result<()> {
+        let copy = || {
+            let mut real = match fs::File::open(self.git_dir.join("index")) {
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+                other => other?,
+            };
+            let mut own = fs::File::create(&self.file)?;
+            std::io::copy(&mut real, &mut own)?;
+            // Git distrusts entries that are as new as their index, so the copy keeps its age.
+            own.set_modified(real.metadata()?.modified()?)
+        };
+        Ok(copy().map_err(StoreError::io("copy the index to", self.file.display()))?)
+    }
+
+    pub(crate) fn survey(&self, options: &[&str]) -> Result<Survey> {
+        let status = self.git("status --porcelain=v1 -z --no-renames --untracked-files=all");
+        let output = status.args(options).run()?;
+        let mut survey = Survey::default();
+        for record in records(&output) {
+            let [staged, unstaged, b' ', name @ ..] = record else { continue };
+            let list = match (staged, unstaged) {
+                (_, b' ') => continue,
+                (_, b'?') if name.ends_with(b"/") => &mut survey.repositories,
+                (_, b'?') => &mut survey.untracked,
+                (_, b'!') => &mut survey.ignored,
+                (b' ' | b'A' | b'M' | b'T', b'D') => &mut survey.deleted,
+                _ => &mut survey.modified,
+            };
+            list.push(path(name));
+        }
+        Ok(survey)
+    }
+
+    /// Takes in the surveyed changes to known files, and the files in `added`.
+    pub(crate) fn record(&self, survey: &Survey, added: &[PathBuf]) -> Result<TreeId> {
+        self.update("--force-remove", &survey.deleted)?;
+        self.update("--add", &[&survey.modified[..], added].concat())?;
+        self.git("write-tree").line()?.parse()
+    }
+
+    pub(crate) fn update(&self, option: &str, paths: &[impl AsRef<Path>]) -> Result<()> {
+        if !paths.is_empty() {
+            self.git("update-index --remove --replace -z")
+                .args([option, "--stdin"])
+                .feed(paths)
+                .run()?;
+        }
+        Ok(())
+    }
+}

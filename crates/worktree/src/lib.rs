@@ -1,0 +1,24 @@
+//! The only door to git: snapshots, patches, worktrees and their safe removal.
+//!
+//! Objects are read and edited with gix. Whatever touches refs, an index or files goes through
+//! the `git` program, so that the user's hooks, filters and ref storage all apply.
+//!
+//! Invariant: the user's index is never written, and their files only by [`Repo::apply`].
+
+mod capture;
+mod error;
+mod git;
+mod index;
+mod objects;
+mod patch;
+mod repo;
+mod worktree;
+
+pub use capture::Capture;
+pub use error::{GitError, Result};
+pub use git::LOCATING_VARIABLES;
+pub use index::Survey;
+pub use objects::{Change, CommitId, Edit, File, TreeId};
+pub use patch::{FileStat, SavedPatch};
+pub use repo::Repo;
+pub use worktree::{Inspection, Removable, Worktree};

@@ -1,0 +1,147 @@
+//! Writing a patch, proving that it is complete, and applying it.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use loopgate_core::Digest;
+use loopgate_store::StoreError;
+use loopgate_store::local::Draft;
+use serde::{Deserialize, Serialize};
+
+use crate::capture::scratch_folder;
+use crate::git::{Git, records};
+use crate::{GitError, Repo, Result, TreeId};
+
+/// A patch on disk that is proved to turn its base into its result.
+#[derive(Clone, Debug)]
+pub struct SavedPatch {
+    path: Utf8PathBuf,
+    digest: Digest,
+    result: TreeId,
+}
+
+impl SavedPatch {
+    /// Its file.
+    pub fn path(&self) -> &Utf8Path {
+        &self.path
+    }
+
+    /// The digest of that file.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    /// The tree that it produces.
+    pub fn result(&self) -> TreeId {
+        self.result
+    }
+}
+
+/// How much of one file a change touches.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileStat {
+    /// The file.
+    pub path: String,
+    /// The lines added, unless it is binary.
+    pub added: Option<u64>,
+    /// The lines removed, unless it is binary.
+    pub removed: Option<u64>,
+}
+
+impl Repo {
+    /// Streams the whole difference between two trees to `path`, and proves it by applying it.
+    pub fn save_patch(&self, base: TreeId, result: TreeId, path: &Utf8Path) -> Result<SavedPatch> {
+        let draft = Draft::new(path)?;
+        let file = draft.file().try_clone().map_err(StoreError::io("write", path))?;
+        let diff = self.git(
+            "diff-tree -r --patch --binary --full-index --no-renames --no-ext-diff --no-textconv",
+        );
+        diff.args([base, result].map(String::from)).output_to(file).run()?;
+        draft.publish()?;
+        self.prove_patch(base, result, path)
+    }
+
+    /// Proves that the patch at `path` turns `base` into `result`. The repository is only read.
+    pub fn prove_patch(&self, base: TreeId, result: TreeId, path: &Utf8Path) -> Result<SavedPatch> {
+        let digest = fs::File::open(path)
+            .and_then(Digest::of_reader)
+            .map_err(StoreError::io("read", path))?;
+        let scratch = scratch_folder()?;
+        let alternates = scratch.path().join("info/alternates");
+        fs::create_dir(scratch.path().join("info"))
+            .and_then(|()| fs::write(&alternates, self.common_dir.join("objects").as_str()))
+            .map_err(StoreError::io("write", alternates.display()))?;
+        let elsewhere = |git: Git| git.env("GIT_OBJECT_DIRECTORY", scratch.path());
+        if self.patched_tree_with(base, path, &elsewhere)? != result {
+            return Err(GitError::UnfaithfulPatch(path.to_owned()));
+        }
+        Ok(SavedPatch { path: path.to_owned(), digest, result })
+    }
+
+    /// Stores the tree that `patch` produces, in case the repository lacks it.
+    pub fn store_result(&self, base: TreeId, patch: &SavedPatch) -> Result<TreeId> {
+        self.patched_tree_with(base, &patch.path, &|git| git)
+    }
+
+    fn patched_tree_with(
+        &self,
+        base: TreeId,
+        patch: &Utf8Path,
+        adjust: &dyn Fn(Git) -> Git,
+    ) -> Result<TreeId> {
+        if patch.metadata().is_ok_and(|file| file.len() == 0) {
+            return Ok(base);
+        }
+        let scratch = scratch_folder()?;
+        let index = self.scratch_index(&scratch);
+        adjust(index.git("read-tree")).arg(base.to_string()).run()?;
+        adjust(index.git("apply --cached --")).arg(patch).run()?;
+        adjust(index.git("write-tree")).line()?.parse()
+    }
+
+    /// The lines that change in each file between two trees.
+    pub fn diffstat(&self, old: TreeId, new: TreeId) -> Result<Vec<FileStat>> {
+        let output = self
+            .git("diff-tree -r -z --numstat --no-renames")
+            .args([old, new].map(String::from))
+            .run()?;
+        let stat = |record| {
+            let record = String::from_utf8_lossy(record);
+            let mut fields = record.splitn(3, '\t');
+            let (added, removed) = (fields.next()?.parse().ok(), fields.next()?.parse().ok());
+            Some(FileStat { path: fields.next()?.to_owned(), added, removed })
+        };
+        Ok(records(&output).filter_map(stat).collect())
+    }
+
+    /// Applies a patch to the user's files, wholly or not at all, and leaves their index alone.
+    pub fn apply(&self, base: TreeId, patch: &SavedPatch) -> Result<()> {
+        let _lock = self.lock()?;
+        self.git("apply --check --").arg(&patch.path).run()?;
+        let touched: HashSet<_> =
+            self.changes(base, patch.result)?.into_iter().map(|change| change.path).collect();
+        let is_touched = |path: &Path| touched.contains(path);
+        let snapshot = || self.capture(u64::MAX, &|path| !is_touched(path));
+        let before = snapshot()?.tree;
+        let Err(error) = self.git("apply --").arg(&patch.path).run() else { return Ok(()) };
+
+        // Git has checked the patch, but a full disk or a read-only folder can still stop it halfway.
+        let written = self.changes(before, snapshot()?.tree)?;
+        let scratch = scratch_folder()?;
+        let index = self.scratch_index(&scratch);
+        index.git("read-tree").arg(before.to_string()).run()?;
+        let mut restore = Vec::new();
+        for path in written.into_iter().map(|change| change.path).filter(|path| is_touched(path)) {
+            if self.contains(before, &path)? {
+                restore.push(path);
+            } else {
+                fs::remove_file(self.top.as_std_path().join(&path))
+                    .map_err(StoreError::io("remove", path.display()))?;
+            }
+        }
+        index.git("checkout-index --force -z --stdin").feed(restore).run()?;
+        Err(error)
+    }
+}
