@@ -67,6 +67,11 @@ impl Unknown {
         member.map_err(|error| JsonError::Shape(format!("{name}: {error}")))
     }
 
+    /// Takes in the members of `other`, which replace those of the same name.
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     /// Sets one member, or removes it if `value` is null.
     ///
     /// # Panics

@@ -24,6 +24,7 @@ pub struct Survey {
     pub ignored: Vec<PathBuf>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Index {
     pub(crate) git_dir: Utf8PathBuf,
     pub(crate) folder: Utf8PathBuf,

@@ -12,6 +12,7 @@ use crate::index::Index;
 use crate::{CommitId, GitError, Repo, Result, SavedPatch, Survey, TreeId};
 
 /// A linked worktree. A worker may stage, commit or reset in it as it likes: only its files count.
+#[derive(Clone)]
 pub struct Worktree {
     index: Index,
 }

@@ -1,0 +1,346 @@
+//! One task's worktree, from its creation to its removal.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use loopgate_check::Shell;
+use loopgate_core::{TaskId, text};
+use loopgate_ecosystem::Generated;
+use loopgate_store::{LOCK_PATIENCE, local};
+use loopgate_worktree::{CommitId, File, FileStat, Inspection, Repo, SavedPatch, TreeId, Worktree};
+
+use crate::cache::{Builder, Slot};
+use crate::origin::outside_dependencies;
+use crate::state::State;
+use crate::{Baseline, Origin, ProofError, Result, Rules, Step, files};
+
+/// Where a task's worktree is, and what it starts from.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// What it starts from.
+    pub origin: Origin,
+    /// The top of the worktree.
+    pub worktree: Utf8PathBuf,
+    /// Its branch, unless it is detached.
+    pub branch: Option<String>,
+    /// The folder that copies must stay in, and that goes when the worktree does.
+    pub(crate) room: Utf8PathBuf,
+    /// Our own files, on the same file system as the worktree.
+    pub(crate) private: Utf8PathBuf,
+    /// The prefix of the refs that keep the task's commits, unless they need not be kept.
+    pub(crate) refs: Option<String>,
+}
+
+/// A task id may hold dots in places where a ref may not.
+fn ref_safe(task: &TaskId) -> String {
+    let id = task.as_str();
+    let is_unsafe = id.contains("..") || id.ends_with('.') || id.ends_with(".lock");
+    if is_unsafe { id.replace('.', "-") } else { id.to_owned() }
+}
+
+impl Site {
+    /// A detached worktree in `home`, which is a folder of its own outside the checkout.
+    pub fn apart(
+        repo: &Repo,
+        origin: Origin,
+        rules: &Rules,
+        home: &Utf8Path,
+        task: Option<&TaskId>,
+    ) -> Result<Self> {
+        let room = home.join("tree");
+        Ok(Self {
+            worktree: origin.place_in(&room, repo, &rules.copies(repo, &origin.folder)?),
+            origin,
+            branch: None,
+            room,
+            private: home.join("engine"),
+            refs: task.map(|task| format!("refs/loopgate/{}", ref_safe(task))),
+        })
+    }
+
+    /// A worktree in the folder `parent`, on the branch `<prefix>/<task>`, which starts at `HEAD`.
+    pub fn on_branch(repo: &Repo, parent: &Utf8Path, prefix: &str, task: &TaskId) -> Result<Self> {
+        let name = ref_safe(task).to_lowercase();
+        let (branch, refs) =
+            (format!("{prefix}/{name}"), format!("refs/loopgate/{}", ref_safe(task)));
+        let base = match repo.resolve(&format!("{refs}/base"))? {
+            Some(base) => base,
+            None => {
+                repo.fork_point(&branch)?.or(repo.resolve("HEAD")?).ok_or(ProofError::NoCommit)?
+            }
+        };
+        Ok(Self {
+            origin: Origin::commit(base),
+            worktree: parent.join(&name),
+            branch: Some(branch),
+            room: parent.join(&name),
+            private: parent.join(".engine").join(name).join("engine"),
+            refs: Some(refs),
+        })
+    }
+}
+
+/// What a bench needs from whoever runs it.
+#[derive(Clone)]
+pub struct Context<'a> {
+    /// The limits for the set-up and the checks. Its folder is replaced by the worktree's.
+    pub shell: Shell,
+    /// The folder for build caches.
+    pub caches: &'a Utf8Path,
+    /// Hears of each step.
+    pub observe: &'a dyn Fn(Step<'_>),
+}
+
+/// A task's worktree, in the hands of the engine.
+pub struct Bench<'a> {
+    pub(crate) repo: &'a Repo,
+    pub(crate) site: Site,
+    pub(crate) rules: Rules,
+    pub(crate) context: Context<'a>,
+    pub(crate) worktree: Worktree,
+    pub(crate) state: State,
+    pub(crate) slot: Slot,
+    pub(crate) base: TreeId,
+    /// The work, as it was last recorded.
+    pub(crate) work: TreeId,
+    /// The tree that the files show, which differs from the work only while it is borrowed.
+    pub(crate) current: TreeId,
+    /// The tree that build tools last saw.
+    pub(crate) built: TreeId,
+    /// Whether someone else may have written files since the work was recorded.
+    pub(crate) handed_over: bool,
+    /// What the worker wrote that is no part of the work's tree.
+    pub(crate) extras: Vec<PathBuf>,
+    /// Whether each check passed, on each tree that it was run on.
+    pub(crate) results: HashMap<(TreeId, String), bool>,
+    pub(crate) baseline: Option<Baseline>,
+    pub(crate) has_python: bool,
+    pub(crate) has_submodules: bool,
+    pub(crate) cargo_target: Option<Utf8PathBuf>,
+    /// A runner that has lost its lease, and not yet noticed, must not share the worktree.
+    _lock: std::fs::File,
+}
+
+impl<'a> Bench<'a> {
+    /// Creates the worktree, or takes it up where it was left.
+    pub fn open(repo: &'a Repo, site: Site, rules: Rules, context: Context<'a>) -> Result<Self> {
+        let lock = local::lock(&site.private.join("lock"), LOCK_PATIENCE)?;
+        // The slot comes first, so that a new worktree's files are newer than any build in it.
+        let slot = Slot::take(context.caches, repo)?;
+        let base = repo.tree_of(site.origin.base)?;
+        let (worktree, state, current) = Self::reach(repo, &site, base)?;
+        let files = repo.files(base)?;
+        let mut bench = Self {
+            has_python: files
+                .iter()
+                .any(|file| file.path.extension().is_some_and(|end| end == "py")),
+            has_submodules: files.iter().any(|file| file.submodule.is_some()),
+            cargo_target: cargo_target(&site, &files),
+            work: repo.tree_of(state.work)?,
+            handed_over: current.is_none(),
+            current: current.unwrap_or(repo.tree_of(state.work)?),
+            built: base,
+            extras: Vec::new(),
+            results: HashMap::new(),
+            baseline: None,
+            _lock: lock,
+            repo,
+            site,
+            rules,
+            context,
+            worktree,
+            state,
+            slot,
+            base,
+        };
+        bench.take_up(&files)?;
+        Ok(bench)
+    }
+
+    /// Finds or makes the worktree. For one that it has made, it also tells the tree checked out.
+    fn reach(repo: &Repo, site: &Site, base: TreeId) -> Result<(Worktree, State, Option<TreeId>)> {
+        let index = site.private.join("index");
+        let known = State::load(&site.private)?;
+        let is_unfinished = known.as_ref().is_some_and(|state| !state.in_use);
+        let mut state = known.unwrap_or_else(|| State::new(site.origin.base, base));
+        if let Some(refs) = &site.refs {
+            // The work outlasts a worktree that was removed.
+            state.work = repo
+                .resolve(&format!("{refs}/work"))?
+                .filter(|_| state.work == site.origin.base)
+                .unwrap_or(state.work);
+            repo.set_ref(&format!("{refs}/base"), site.origin.base)?;
+        }
+        if site.worktree.exists() && !is_unfinished {
+            let worktree =
+                Worktree::at(&site.worktree, repo.git_dir_of(&site.worktree)?, index.as_ref());
+            worktree.forget(repo.tree_of(state.work)?)?;
+            return Ok((worktree, state, None));
+        }
+        state.in_use = false;
+        state.save(&site.private)?;
+        files::remove(site.room.as_ref())?;
+        files::remove(index.with_extension("lock").as_ref())?;
+        let worktree = repo.add_worktree(
+            &site.worktree,
+            site.origin.base,
+            site.branch.as_deref(),
+            index.as_ref(),
+        )?;
+        let tree = repo.tree_of(worktree.head()?.unwrap_or(site.origin.base))?;
+        Ok((worktree, state, Some(tree)))
+    }
+
+    fn take_up(&mut self, files: &[File]) -> Result<()> {
+        if self.has_python {
+            self.install_python_redirect()?;
+        }
+        if self.handed_over {
+            self.recover()?;
+            if self.slot.has_builds() {
+                // Another task may have built in this slot since these files were written.
+                files.iter().try_for_each(|file| files::touch(&self.in_worktree(&file.path)))?;
+                self.state
+                    .recipe
+                    .take_if(|_| self.state.provided.keys().any(|path| path.starts_with("..")));
+            }
+        } else if self.work == self.base {
+            self.adopt_current("The files of the task's branch")?;
+        } else {
+            self.show(self.work)?;
+        }
+        let missing = if self.site.origin.as_seen {
+            Vec::new()
+        } else {
+            outside_dependencies(self.repo, files)
+        };
+        if !missing.is_empty() {
+            let note = format!(
+                "These path dependencies are missing beside the worktree: {}.",
+                text::listed(missing)
+            );
+            (self.context.observe)(Step::Note(&note));
+        }
+        self.state.in_use = true;
+        self.save()
+    }
+
+    /// Vets the rules, and brings in the submodules, the copies and the set-up's output.
+    pub fn prepare(&mut self) -> Result<()> {
+        self.borrow(Self::make_ready)
+    }
+
+    pub(crate) fn make_ready(&mut self) -> Result<()> {
+        self.rules.vet(self.repo, &self.site.origin)?;
+        match self.provide() {
+            // The work may have broken it. The worker hears of that when the work is examined.
+            Err(ProofError::SetupFailed(_)) if self.state.provided_on_work => {}
+            other => other?,
+        }
+        if self.has_python { self.vet_python_checks() } else { Ok(()) }
+    }
+
+    /// Gives the worktree to a worker, and tells the shell to run it in.
+    pub fn hand_over(&mut self) -> Result<Shell> {
+        self.handed_over = true;
+        self.shell(Builder::Worker)
+    }
+
+    /// Where it is.
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
+    /// What `git status` and `git diff` say in it.
+    pub fn inspect(&self) -> Result<Inspection> {
+        Ok(self.worktree.inspect(self.site.origin.base)?)
+    }
+
+    /// Writes the whole work, as it stands, to a patch file, and tells what that touches.
+    pub fn save_patch(&mut self, path: &Utf8Path) -> Result<(SavedPatch, Vec<FileStat>)> {
+        self.snapshot()?;
+        Ok((
+            self.repo.save_patch(self.base, self.work, path)?,
+            self.repo.diffstat(self.base, self.work)?,
+        ))
+    }
+
+    /// What the worker wrote that a patch cannot carry.
+    pub fn extras(&self) -> Vec<String> {
+        self.extras.iter().map(|path| files::key(path)).collect()
+    }
+
+    /// Removes the worktree, once `patch` is proved to reproduce it.
+    ///
+    /// [`Self::extras`] are moved to a folder of their own, which is returned. Installed
+    /// dependencies among them are deleted.
+    pub fn remove(self, patch: &SavedPatch) -> Result<Option<Utf8PathBuf>> {
+        let is_extra = |path: &Path| self.extras.iter().any(|extra| path.starts_with(extra));
+        let removable = self
+            .worktree
+            .clone()
+            .prove_removable(patch, &|path| is_extra(path) || self.is_disposable(path, true))?;
+        let head = self.worktree.head()?.filter(|head| *head != self.site.origin.base);
+        if let Some((refs, head)) = self.site.refs.as_ref().zip(head) {
+            self.repo.set_ref(&format!("{refs}/commits"), head)?;
+        }
+        for path in &self.extras {
+            let is_installed = loopgate_ecosystem::generated(&format!("{}/", files::key(path)))
+                == Some(Generated::Dependencies);
+            if !is_installed || self.state.provides(path) {
+                self.keep(path)?;
+            }
+        }
+        self.repo.remove_worktree(removable)?;
+        self.clear_site()?;
+        Ok(Some(self.kept_folder()).filter(|kept| kept.exists()))
+    }
+
+    /// Removes a worktree that was never handed over.
+    pub(crate) fn remove_unused(self) -> Result<()> {
+        self.repo.remove_worktree(self.worktree.clone().never_worked_in())?;
+        self.clear_site()
+    }
+
+    fn clear_site(&self) -> Result<()> {
+        files::remove(self.site.room.as_ref())?;
+        files::remove(self.site.private.as_ref())?;
+        // This fails, as it should, while the folder of kept files is in it.
+        let _ = self.site.private.parent().map(std::fs::remove_dir);
+        Ok(())
+    }
+
+    pub(crate) fn in_worktree(&self, path: &Path) -> PathBuf {
+        self.site.worktree.as_std_path().join(path)
+    }
+
+    pub(crate) fn save(&self) -> Result<()> {
+        Ok(self.state.save(&self.site.private)?)
+    }
+
+    /// Makes the tree that the files show the work, under a ref that keeps every earlier one too.
+    pub(crate) fn adopt_current(&mut self, message: &str) -> Result<()> {
+        if self.current == self.work {
+            return Ok(());
+        }
+        let commit: CommitId = self.repo.commit(self.current, Some(self.state.work), message)?;
+        if let Some(refs) = &self.site.refs {
+            self.repo.set_ref(&format!("{refs}/work"), commit)?;
+        }
+        (self.work, self.state.work) = (self.current, commit);
+        self.save()
+    }
+}
+
+/// Where cargo would build by default: beside the topmost manifest above the task's folder.
+fn cargo_target(site: &Site, files: &[File]) -> Option<Utf8PathBuf> {
+    let holds = |path: &Utf8Path| files.iter().any(|file| file.path.starts_with(path));
+    let project = Utf8Path::new(&site.origin.folder)
+        .ancestors()
+        .filter(|folder| holds(&folder.join("Cargo.toml")))
+        .last()?;
+    Some(project.join("target"))
+        .filter(|target| !holds(target))
+        .map(|target| site.worktree.join(target))
+}

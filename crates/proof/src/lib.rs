@@ -1,0 +1,29 @@
+//! Proves a worker's change by running checks on exactly the tree that its patch produces.
+//!
+//! A [`Bench`] is one task's worktree. It starts from an [`Origin`], is handed to a worker, and
+//! is then examined under the task's [`Rules`]. A change that holds up earns a [`Receipt`].
+//!
+//! Invariant: whatever the worker wrote is either in the patch, or kept and reported.
+
+mod aside;
+mod bench;
+mod cache;
+mod error;
+mod examine;
+mod files;
+mod isolation;
+mod origin;
+mod provide;
+mod receipt;
+mod rules;
+mod sorting;
+mod state;
+mod step;
+
+pub use bench::{Bench, Context, Site};
+pub use error::{ProofError, Result};
+pub use examine::{Baseline, Examination};
+pub use origin::{Origin, usual_check};
+pub use receipt::{CheckRecord, Claim, Receipt, ReceiptReport};
+pub use rules::{AfterFailedCheck, Rules};
+pub use step::{Purpose, Step, run_checks};

@@ -1,0 +1,142 @@
+//! Tells the worker's files from the set-up's, the checks' and the build tools'.
+
+use std::path::{Path, PathBuf};
+
+use loopgate_ecosystem::{Generated, generated, is_manifest};
+use loopgate_worktree::Survey;
+
+use crate::{Bench, Result, files};
+
+/// The new paths in a worktree that nobody has accounted for.
+#[derive(Default)]
+pub(crate) struct Unclaimed {
+    /// Files that a patch can carry.
+    pub(crate) visible: Vec<PathBuf>,
+    /// Ignored paths and nested repositories, which it cannot.
+    pub(crate) hidden: Vec<PathBuf>,
+}
+
+pub(crate) fn is_bytecode(path: &Path) -> bool {
+    path.iter().any(|part| part == "__pycache__")
+}
+
+impl Bench<'_> {
+    /// Whether `path` is, or lies in, a build cache. Its name alone is not enough, since
+    /// `src/target/` may well be source code.
+    pub(crate) fn is_cache(&self, path: &Path, ignored: bool) -> bool {
+        let is_cache = |top: &Path| {
+            let full = self.in_worktree(top);
+            let name = format!("{}{}", files::key(top), if full.is_dir() { "/" } else { "" });
+            let parent = top.parent().unwrap_or(top);
+            let is_in_project_top = || {
+                let names = self.in_worktree(parent).read_dir().into_iter().flatten().flatten();
+                [Path::new(""), Path::new(&self.site.origin.folder)].contains(&parent)
+                    || names
+                        .into_iter()
+                        .any(|entry| is_manifest(&entry.file_name().to_string_lossy()))
+            };
+            generated(&name) == Some(Generated::BuildCache)
+                && (files::is_tagged_cache(&full) || ignored && is_in_project_top())
+        };
+        path.ancestors().any(is_cache)
+    }
+
+    /// Whether nobody's work is lost if `path` goes.
+    pub(crate) fn is_disposable(&self, path: &Path, ignored: bool) -> bool {
+        self.state.provides(path) || is_bytecode(path) || self.is_cache(path, ignored)
+    }
+
+    /// Surveys the worktree, and deletes Python's bytecode, which it trusts by size and second.
+    pub(crate) fn survey(&self) -> Result<(Survey, Unclaimed)> {
+        let survey = self.worktree.survey()?;
+        let new = || survey.untracked.iter().chain(&survey.ignored);
+        for path in new().filter(|path| is_bytecode(path) && !self.state.provides(path)) {
+            self.delete(path)?;
+        }
+        let unclaimed = |paths: &[PathBuf], ignored| -> Vec<_> {
+            paths
+                .iter()
+                .filter(|path| !self.is_disposable(path, ignored))
+                .map(|path| path.components().collect())
+                .collect()
+        };
+        let hidden =
+            [unclaimed(&survey.ignored, true), unclaimed(&survey.repositories, false)].concat();
+        let unclaimed = Unclaimed { visible: unclaimed(&survey.untracked, false), hidden };
+        Ok((survey, unclaimed))
+    }
+
+    /// Removes a path, and the folders that it alone was in.
+    pub(crate) fn delete(&self, path: &Path) -> Result<()> {
+        files::remove(&self.in_worktree(path))?;
+        self.prune_above(path);
+        Ok(())
+    }
+
+    pub(crate) fn prune_above(&self, path: &Path) {
+        let folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| folder.file_name().is_some() && !self.state.provides(folder));
+        let _ = folders
+            .into_iter()
+            .try_for_each(|folder| std::fs::remove_dir(self.in_worktree(folder)));
+    }
+
+    /// The new folders that hold nothing, which a patch cannot carry either.
+    pub(crate) fn empty_folders(&self, survey: &Survey) -> Result<Vec<PathBuf>> {
+        let holds_commands =
+            |folder: &Path| Path::new(&self.site.origin.folder).starts_with(folder);
+        let mut folders: Vec<PathBuf> = self
+            .worktree
+            .empty_folders(survey)?
+            .iter()
+            .map(|path| path.components().collect())
+            .collect();
+        folders.retain(|folder| !holds_commands(folder) && !self.is_disposable(folder, false));
+        Ok(folders)
+    }
+
+    /// Records the worker's files as the work, and lists what the worker wrote beyond them.
+    pub(crate) fn snapshot(&mut self) -> Result<()> {
+        if !self.handed_over {
+            return Ok(());
+        }
+        let (survey, Unclaimed { visible, mut hidden }) = self.survey()?;
+        let (mut added, mut outputs) = (Vec::new(), Vec::new());
+        for path in visible {
+            match self.state.check_outputs.get(&files::key(&path)) {
+                None => added.push(path),
+                // The worker has run a check, and this is just what the check leaves.
+                Some(known)
+                    if known.is_some() && *known == files::digest(&self.in_worktree(&path)) =>
+                {
+                    self.delete(&path)?
+                }
+                Some(_) => outputs.push(path),
+            }
+        }
+        if !hidden.is_empty() {
+            let is_new = |path: &PathBuf| {
+                hidden.iter().any(|top| path.starts_with(top))
+                    && files::exists(&self.in_worktree(path))
+            };
+            added.extend(self.worktree.force_added()?.into_iter().filter(is_new));
+        }
+        self.current = self.worktree.record(&survey, &added)?;
+        if added.iter().any(|path| hidden.iter().any(|top| path.starts_with(top))) {
+            hidden = self.survey()?.1.hidden;
+        }
+        let altered = self
+            .altered_provisions()
+            .into_iter()
+            .filter(|path| files::exists(&self.in_worktree(path)));
+        self.extras = [hidden, outputs, self.empty_folders(&survey)?]
+            .into_iter()
+            .flatten()
+            .chain(altered)
+            .collect();
+        self.handed_over = false;
+        self.adopt_current("The worker's files")
+    }
+}
