@@ -6,7 +6,7 @@ use std::fmt;
 use loopgate_core::json::{self, Opaque};
 use loopgate_core::{Name, text};
 use serde::{Deserialize, Serialize};
-use serde_with::{DefaultOnError, OneOrMany, serde_as};
+use serde_with::{DefaultOnError, serde_as};
 
 loopgate_core::words! {
     /// Where a worker says that it stands.
@@ -86,8 +86,7 @@ pub(crate) struct Report {
     pub(crate) summary: String,
     #[serde_as(as = "DefaultOnError")]
     pub(crate) verification: Vec<Verification>,
-    #[serde_as(as = "Option<OneOrMany<_>>")]
-    blockers: Option<Vec<Opaque>>,
+    blockers: Option<Blockers>,
     #[serde_as(as = "DefaultOnError")]
     pub(crate) risks: Option<Vec<Opaque>>,
     #[serde_as(as = "DefaultOnError")]
@@ -98,9 +97,21 @@ pub(crate) struct Report {
     pub(crate) deferred_gates: Vec<DeferredGate>,
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+enum Blockers {
+    List(Vec<Opaque>),
+    One(Opaque),
+}
+
 impl Report {
     pub(crate) fn blockers(&self) -> Vec<Opaque> {
-        self.blockers.iter().flatten().filter(|b| !b.to_text().trim().is_empty()).cloned().collect()
+        let blockers = match &self.blockers {
+            None => &[][..],
+            Some(Blockers::List(list)) => list,
+            Some(Blockers::One(one)) => std::slice::from_ref(one),
+        };
+        blockers.iter().filter(|blocker| !blocker.to_text().trim().is_empty()).cloned().collect()
     }
 }
 

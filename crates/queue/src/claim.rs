@@ -58,9 +58,21 @@ impl Backlog {
 }
 
 impl Queue {
-    /// Whether the task is still in `active/`. This is cheap, and no proof that the lease holds.
-    pub fn is_active(&self, id: &TaskId) -> Result<bool> {
-        Ok(self.view()?.exists(&self.layout.task(Folder::Active, id))?)
+    /// Whether the lease still holds. This takes no lock, so it may be out of date at once.
+    pub fn is_held(&self, claim: &Claim) -> Result<bool> {
+        Ok(self.stored_under(&self.view()?, claim)?.is_some())
+    }
+
+    /// The task's file, unless the task has left `active/` or has been leased again.
+    fn stored_under(&self, view: &View, claim: &Claim) -> Result<Option<Task>> {
+        let is_ours =
+            |task: &Task| task.lease.as_ref().is_none_or(|lease| lease.fence == claim.fence());
+        match self.read(view, Folder::Active, &claim.task.id) {
+            Ok(stored) => Ok(stored.filter(is_ours)),
+            // Only a worker can have done this, and it does not get another try that way.
+            Err(QueueError::Store(StoreError::Damaged { .. })) => Ok(Some(claim.task.clone())),
+            Err(error) => Err(error),
+        }
     }
 }
 
@@ -96,7 +108,7 @@ impl QueueTransaction<'_> {
     }
 
     /// Leases one task out of turn, from the inbox or after it failed or was canceled.
-    pub fn claim(&mut self, id: &TaskId, term: Millis) -> Result<Claim> {
+    pub fn claim(&mut self, id: &TaskId, term: Millis) -> Result<Held> {
         let (folder, mut task) = self.find(id)?;
         match folder {
             Folder::Inbox => {}
@@ -108,7 +120,7 @@ impl QueueTransaction<'_> {
                 return Err(QueueError::WrongFolder { task: task.id, folder, action: "started" });
             }
         }
-        Ok(self.grant(folder, task, term))
+        Ok(Held(self.grant(folder, task, term)))
     }
 
     fn grant(&mut self, from: Folder, mut task: Task, term: Millis) -> Claim {
@@ -123,27 +135,15 @@ impl QueueTransaction<'_> {
         Claim { task, lease, term }
     }
 
-    /// The task's file, unless the task has left `active/` or has been leased again.
-    fn stored_under(&self, claim: &Claim) -> Result<Option<Task>> {
-        match self.queue.read(&self.documents, Folder::Active, &claim.task.id) {
-            Ok(stored) => Ok(stored.filter(|task| {
-                task.lease.as_ref().is_none_or(|lease| lease.fence == claim.fence())
-            })),
-            // Only a worker can have done this, and it does not get another try that way.
-            Err(QueueError::Store(StoreError::Damaged { .. })) => Ok(Some(claim.task.clone())),
-            Err(error) => Err(error),
-        }
-    }
-
     /// Moves the lease's deadline. Returns `false` if the lease is lost.
     pub fn renew(&mut self, claim: &Claim) -> Result<bool> {
-        let stored = self.stored_under(claim)?;
+        let stored = self.queue.stored_under(&self.documents, claim)?;
         Ok(stored.map(|task| self.keep(Held(Claim { task, ..claim.clone() }))).is_some())
     }
 
     /// Proves that the lease is intact. Members that scripts added to the file are taken over.
     pub fn confirm(&self, mut claim: Claim) -> Result<Option<Held>> {
-        Ok(self.stored_under(&claim)?.map(|stored| {
+        Ok(self.queue.stored_under(&self.documents, &claim)?.map(|stored| {
             claim.task.members = stored.members;
             Held(claim)
         }))
@@ -159,7 +159,7 @@ impl QueueTransaction<'_> {
 
     /// Ends the lease, and tells the task's file.
     pub fn settle(&mut self, Held(mut claim): Held, ending: Ending) -> RelPath {
-        let status = claim.task.end(ending, self.documents.now());
-        self.refile(Folder::Active, &mut claim.task, status)
+        claim.task.end(ending, self.documents.now());
+        self.refile(Folder::Active, &mut claim.task, ending.status())
     }
 }

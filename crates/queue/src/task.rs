@@ -39,10 +39,7 @@ pub struct NewTask {
     body: String,
     /// Where it came from.
     pub source: Option<Source>,
-    /// Commands that the engine runs after the worker, and that must pass.
-    pub checks: Vec<String>,
-    /// Members that a layer above the queue gives meaning to.
-    pub members: Unknown,
+    checks: Vec<String>,
 }
 
 impl NewTask {
@@ -56,7 +53,13 @@ impl NewTask {
             text => Ok(text.to_owned()),
         };
         let (body, title) = (clean("text", body)?, clean("title", title)?);
-        Ok(Self { title, body, source: None, checks: Vec::new(), members: Unknown::default() })
+        Ok(Self { title, body, source: None, checks: Vec::new() })
+    }
+
+    /// Names commands that the engine runs after the worker, and that must pass.
+    pub fn checked_by(self, checks: Vec<String>) -> Result<Self> {
+        let is_blank = checks.iter().any(|check| check.trim().is_empty());
+        if is_blank { Err(QueueError::Blank("check")) } else { Ok(Self { checks, ..self }) }
     }
 
     pub(crate) fn id(&self, at: Timestamp) -> TaskId {
@@ -87,7 +90,7 @@ impl NewTask {
             project_continuation_count: None,
             project_continued_at: None,
             revision_of: None,
-            members: self.members,
+            members: Unknown::default(),
         }
     }
 }
@@ -157,6 +160,17 @@ pub enum Ending {
     },
 }
 
+impl Ending {
+    /// The status of the run that ends so.
+    pub fn status(self) -> Status {
+        match self {
+            Self::Filed(status) => status,
+            Self::Interrupted | Self::Released => Status::RuntimeInterrupted,
+            Self::Continues { .. } => Status::ProjectInProgress,
+        }
+    }
+}
+
 pub(crate) fn increment(counter: &mut Option<u32>) -> u32 {
     *counter.insert(counter.unwrap_or(0).saturating_add(1))
 }
@@ -203,16 +217,13 @@ impl Task {
         folder
     }
 
-    /// Changes it as `ending` demands, and tells the status of the run.
-    pub fn end(&mut self, ending: Ending, now: Timestamp) -> Status {
+    pub(crate) fn end(&mut self, ending: Ending, now: Timestamp) {
         match ending {
-            Ending::Filed(status) => status,
-            Ending::Released => Status::RuntimeInterrupted,
+            Ending::Filed(_) | Ending::Released => {}
             Ending::Interrupted => {
                 increment(&mut self.runtime_recovery_count);
                 increment(&mut self.runtime_session_generation);
                 self.members.set("runtimeInterruptedAt", &now);
-                Status::RuntimeInterrupted
             }
             Ending::Continues { session_steps } => {
                 self.project_continued_at = Some(now);
@@ -223,7 +234,6 @@ impl Task {
                     self.members.set("sessionRotatedAt", &now);
                     self.members.set("sessionRotationReason", &"bounded_tick_limit");
                 }
-                Status::ProjectInProgress
             }
         }
     }

@@ -1,0 +1,80 @@
+//! One module for each family of commands.
+
+mod direct;
+mod health;
+mod queue;
+mod receipt;
+mod run;
+mod spec;
+
+use clap::Subcommand;
+use loopgate_core::{Name, RelPath};
+use loopgate_queue::Queue;
+use loopgate_runner::QueueConfig;
+
+use crate::Context;
+use crate::failure::Result;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Give one task to a worker, in a worktree, until your checks pass
+    Do(Box<direct::Do>),
+    /// Check that a receipt and its patch still hold
+    ReceiptVerify(receipt::Verify),
+    #[command(flatten)]
+    Queue(queue::Command),
+    /// Run the task whose turn it is
+    RunQueue(run::Flags),
+    /// Run tasks until the inbox is empty
+    RunQueueDrain(run::Drain),
+    #[command(flatten)]
+    Spec(spec::Command),
+    #[command(flatten)]
+    Health(health::Command),
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &Context) -> Result<u8> {
+        match self {
+            Self::Do(command) => command.run(context),
+            Self::ReceiptVerify(command) => command.run(context),
+            Self::Queue(command) => command.run(context).map(|()| 0),
+            Self::RunQueue(flags) => run::tick(flags, context),
+            Self::RunQueueDrain(command) => command.run(context),
+            Self::Spec(command) => command.run(context),
+            Self::Health(command) => command.run(context),
+        }
+    }
+}
+
+/// The two ways to name a queue.
+#[derive(clap::Args)]
+pub(crate) struct WhichQueue {
+    /// The queue's name
+    #[arg(long, value_name = "NAME")]
+    queue: Option<Name>,
+    /// Its config [default: configs/loops/queues/NAME.json, if that exists]
+    #[arg(long, value_name = "FILE")]
+    config: Option<RelPath>,
+}
+
+impl WhichQueue {
+    fn config(self, context: &Context) -> Result<(Name, QueueConfig)> {
+        Ok(context.workspace.queue_config(self.queue, self.config)?)
+    }
+
+    /// For commands that need no setting, and so work even while the queue's config is broken.
+    fn open(self, context: &Context) -> Result<Queue> {
+        let name = match self {
+            Self { queue: Some(name), config: None } => name,
+            by_config => by_config.config(context)?.0,
+        };
+        Ok(context.workspace.queue(name))
+    }
+}
+
+/// A word as a shell must be given it.
+fn quoted(word: &impl ToString) -> String {
+    let word = word.to_string();
+    shlex::try_quote(&word).map_or_else(|_| word.clone(), Into::into)
+}

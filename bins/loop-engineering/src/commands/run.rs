@@ -1,0 +1,126 @@
+use std::num::{NonZeroU32, NonZeroUsize};
+
+use loopgate_cli::{Text, Tone};
+use loopgate_core::text::counted;
+use loopgate_core::{Millis, Period, RelPath};
+use loopgate_runner::{DrainLimits, Runner, Tick, TickStatus};
+
+use super::WhichQueue;
+use crate::failure::Result;
+use crate::progress::Narrator;
+use crate::{Context, stop_on_signals};
+
+/// What a shell reports for a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+/// Each of these overrides the key of the same name in the queue's config.
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    queue: WhichQueue,
+    /// The command that does one task
+    #[arg(long, value_name = "CMD")]
+    dispatcher: Option<String>,
+    /// A loop spec that must pass before each task
+    #[arg(long, value_name = "FILE")]
+    preflight_config: Option<RelPath>,
+    /// The time limit for the worker and for each check [default: 30m]
+    #[arg(long, value_name = "TIME")]
+    timeout_ms: Option<Period>,
+    /// How long a runner may go without renewing its lease [default: the time limit]
+    #[arg(long, value_name = "TIME")]
+    lease_ms: Option<Period>,
+    /// A second bound on that
+    #[arg(long, value_name = "TIME")]
+    stale_active_ms: Option<Period>,
+    /// How often the worker is started within one run [default: 1]
+    #[arg(long, value_name = "N")]
+    max_attempts: Option<NonZeroU32>,
+    /// The pause between those starts [default: 0]
+    #[arg(long, value_name = "TIME")]
+    retry_delay_ms: Option<Millis>,
+    /// The exit codes that are tried again [default: all]
+    #[arg(long, value_name = "CODES", value_delimiter = ',')]
+    retry_exit_codes: Option<Vec<i32>>,
+}
+
+impl Flags {
+    /// Gives `work` the runner, and tells whether a signal cut it short.
+    fn with_runner<T>(
+        self,
+        context: &Context,
+        work: impl FnOnce(&Runner<'_>) -> loopgate_runner::Result<T>,
+    ) -> Result<(T, bool)> {
+        let (name, mut config) = self.queue.config(context)?;
+        config.dispatcher = self.dispatcher.or(config.dispatcher);
+        config.preflight_config = self.preflight_config.or(config.preflight_config);
+        config.timeout_ms = self.timeout_ms.or(config.timeout_ms);
+        config.lease_ms = self.lease_ms.or(config.lease_ms);
+        config.stale_active_ms = self.stale_active_ms.or(config.stale_active_ms);
+        let retry = &mut config.retry;
+        retry.max_attempts = self.max_attempts.unwrap_or(retry.max_attempts);
+        retry.retry_delay_ms = self.retry_delay_ms.unwrap_or(retry.retry_delay_ms);
+        retry.retry_exit_codes = self.retry_exit_codes.or(retry.retry_exit_codes.take());
+
+        let stop = stop_on_signals()?;
+        let outcome = Narrator::if_watched(|observer| {
+            work(&Runner::new(&context.workspace, name, config, stop.clone(), observer))
+        })?;
+        Ok((outcome, stop.is_requested()))
+    }
+}
+
+pub(super) fn tick(flags: Flags, context: &Context) -> Result<u8> {
+    let (tick, interrupted) = flags.with_runner(context, |runner| runner.tick())?;
+    context.output.print(&tick, describe)?;
+    Ok(if interrupted { INTERRUPTED } else { tick.status().exit_code() })
+}
+
+fn tone(status: TickStatus) -> Tone {
+    Tone::of(status.exit_code() == 0)
+}
+
+fn describe(text: &mut Text, tick: &Tick) {
+    text.add(Tone::Plain, format_args!("{}: ", tick.queue()))
+        .add(tone(tick.status()), tick.status());
+    text.line(tick.lock().map_or(String::new(), |lock| format!(" by process {}", lock.owner.pid)));
+    for reason in tick.reasons() {
+        text.line(reason);
+    }
+    if let Some((task, run)) = tick.task().zip(tick.run_path()) {
+        text.field("task", task).field("run", run);
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Drain {
+    #[command(flatten)]
+    flags: Flags,
+    /// How many tasks to run at most
+    #[arg(long, value_name = "N", default_value = "100")]
+    max_tasks: NonZeroUsize,
+    /// How many tasks to run at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    workers: NonZeroUsize,
+}
+
+impl Drain {
+    pub(super) fn run(self, context: &Context) -> Result<u8> {
+        let limits = DrainLimits { max_tasks: self.max_tasks, workers: self.workers };
+        let (drain, interrupted) =
+            self.flags.with_runner(context, |runner| runner.drain(limits))?;
+        context.output.print(&drain, |text, drain| {
+            for (task, status) in drain.tasks() {
+                text.add(tone(status), format_args!("{status:<22} ")).line(task);
+            }
+            text.line(format_args!(
+                "{}: {} after {}, {} still queued",
+                drain.queue,
+                drain.status,
+                counted(drain.processed, "run"),
+                drain.remaining
+            ));
+        })?;
+        Ok(if interrupted { INTERRUPTED } else { drain.exit_code })
+    }
+}

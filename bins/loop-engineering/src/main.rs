@@ -1,0 +1,66 @@
+//! The `loop-engineering` program: it parses arguments, calls the runner, and prints.
+
+mod commands;
+mod failure;
+mod progress;
+
+use std::process::ExitCode;
+
+use camino::Utf8PathBuf;
+use clap::Parser;
+use etcetera::BaseStrategy;
+use loopgate_cli::Output;
+use loopgate_process::Stop;
+use loopgate_runner::{Machine, Workspace};
+
+use crate::commands::Command;
+use crate::failure::Result;
+
+/// Hand a task to a coding agent, and get back a patch that your own checks prove.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Example:\n  loop-engineering do \"Make the date tests pass\" --dispatcher ./my-agent.sh --check \"cargo test\""
+)]
+struct Args {
+    /// The workspace, from which all other paths are read
+    #[arg(long, global = true, default_value = ".", value_name = "DIR", display_order = 900)]
+    root: Utf8PathBuf,
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 901)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// What every command is given.
+struct Context {
+    workspace: Workspace,
+    output: Output,
+}
+
+fn main() -> ExitCode {
+    loopgate_cli::main(|args: Args| {
+        let run = || -> Result<u8> {
+            let workspace = Workspace::open(&args.root, machine())?;
+            args.command.run(&Context { workspace, output: Output { json: args.json } })
+        };
+        run().map_err(|failure| failure.0)
+    })
+}
+
+fn machine() -> Option<Machine> {
+    let folders = etcetera::base_strategy::Xdg::new().ok()?;
+    let ours = |folder: std::path::PathBuf| Utf8PathBuf::try_from(folder.join("loopgate")).ok();
+    Some(Machine {
+        worktrees: ours(folders.state_dir()?)?.join("worktrees"),
+        caches: ours(folders.cache_dir())?.join("build"),
+    })
+}
+
+/// From here on, Ctrl-C stops the work in good order.
+fn stop_on_signals() -> Result<Stop> {
+    Ok(Stop::on_signals().map_err(|error| {
+        loopgate_cli::Failure::new(format!("cannot watch for signals: {error}"))
+    })?)
+}

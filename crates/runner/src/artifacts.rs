@@ -1,0 +1,121 @@
+//! The files in a task's own folder: plans, checkpoints, reviews and verdicts.
+
+use loopgate_core::{RelPath, TaskId};
+use loopgate_planning::{Checkpoint, CheckpointNumber, Judgement, Plans, Reviews, RevisionRequest};
+use loopgate_queue::Layout;
+use loopgate_store::{Result, Transaction, View};
+use serde::Serialize;
+
+/// Where one task's files are.
+#[derive(Clone, Debug)]
+pub(crate) struct TaskFiles {
+    task: TaskId,
+    pub(crate) folder: RelPath,
+}
+
+#[derive(Serialize)]
+struct HumanInputContext<'a> {
+    version: u32,
+    task_id: &'a TaskId,
+    gates: [(); 0],
+}
+
+impl TaskFiles {
+    pub(crate) fn new(layout: &Layout, task: &TaskId) -> Self {
+        Self { task: task.clone(), folder: layout.evidence(task) }
+    }
+
+    pub(crate) fn contract(&self) -> RelPath {
+        self.folder.json("task_contract")
+    }
+
+    pub(crate) fn acceptance_plan(&self) -> RelPath {
+        self.folder.json("acceptance_plan")
+    }
+
+    pub(crate) fn dev_plan(&self) -> RelPath {
+        self.folder.json("dev_plan")
+    }
+
+    pub(crate) fn human_input_context(&self) -> RelPath {
+        self.folder.json("human_input_context")
+    }
+
+    pub(crate) fn checkpoints(&self) -> RelPath {
+        self.folder.join("checkpoints")
+    }
+
+    pub(crate) fn reviews(&self) -> RelPath {
+        self.folder.join("reviews")
+    }
+
+    pub(crate) fn judgement(&self) -> RelPath {
+        self.folder.json("final_judgement")
+    }
+
+    pub(crate) fn revision_request(&self) -> RelPath {
+        self.folder.json("revision_request")
+    }
+
+    /// The whole text for the round, where that is more than the task's body.
+    pub(crate) fn prompt(&self) -> RelPath {
+        self.folder.join("prompt.md")
+    }
+
+    pub(crate) fn patch(&self) -> RelPath {
+        self.folder.join("change.patch")
+    }
+
+    pub(crate) fn receipt(&self) -> RelPath {
+        self.folder.json("receipt")
+    }
+
+    pub(crate) fn next_checkpoint(&self, view: &View) -> Result<CheckpointNumber> {
+        Ok(CheckpointNumber::after(view.names(&self.checkpoints())?))
+    }
+
+    /// Writes the plans, or puts them back if a worker has changed them.
+    pub(crate) fn store_plans(&self, documents: &mut Transaction, plans: &Plans) -> Result<()> {
+        documents.ensure(self.contract(), &plans.contract)?;
+        documents.ensure(self.acceptance_plan(), &plans.acceptance)?;
+        documents.ensure(self.dev_plan(), &plans.development)?;
+        if !documents.exists(&self.human_input_context())? {
+            documents.put(
+                self.human_input_context(),
+                &HumanInputContext { version: 1, task_id: &self.task, gates: [] },
+            );
+        }
+        documents.create_folder(self.checkpoints())?;
+        documents.create_folder(self.reviews())
+    }
+
+    pub(crate) fn read_checkpoints(&self, view: &View) -> Result<Vec<Checkpoint>> {
+        let folder = self.checkpoints();
+        let read = |name: &String| match view.bytes(&folder.json(name)) {
+            Ok(bytes) => bytes.map(|bytes| Checkpoint::read(name, Ok(&bytes))),
+            Err(error) => Some(Checkpoint::read(name, Err(error.to_string()))),
+        };
+        Ok(view.names(&folder)?.iter().filter_map(read).collect())
+    }
+
+    pub(crate) fn store_verdict(
+        &self,
+        documents: &mut Transaction,
+        reviews: &Reviews,
+        judgement: &Judgement,
+        request: Option<&RevisionRequest>,
+    ) -> Result<()> {
+        for (file, review) in reviews.iter() {
+            documents.put(self.reviews().json(file), review);
+        }
+        documents.put(self.judgement(), judgement);
+        match request {
+            Some(request) => documents.put(self.revision_request(), request),
+            None if documents.exists(&self.revision_request())? => {
+                documents.delete(self.revision_request())
+            }
+            None => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,219 @@
+//! The queue config file. Flags are laid over it by setting its public fields.
+
+use std::num::NonZeroU32;
+
+use loopgate_core::json::Unknown;
+use loopgate_core::{Millis, Name, Period, RelPath};
+use loopgate_planning::{CriticConfig, RiskLevel};
+use loopgate_proof::Rules;
+use loopgate_store::local;
+use serde::Deserialize;
+use serde_with::{DefaultOnNull, OneOrMany, serde_as};
+
+use crate::classify::RecoverablePattern;
+use crate::workspace::queue_configs_folder;
+use crate::{Direct, Result, RunnerError, Workspace};
+
+pub(crate) const DEFAULT_TIMEOUT: Millis = Millis::minutes(30);
+
+/// How one queue is run.
+#[serde_as]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", expecting = "a queue config object")]
+pub struct QueueConfig {
+    queue: Option<Name>,
+    /// The command line that does one task.
+    pub dispatcher: Option<String>,
+    /// The time limit for the worker, and for each check.
+    pub timeout_ms: Option<Period>,
+    /// How long a runner may go without renewing its lease.
+    pub lease_ms: Option<Period>,
+    /// A second bound on that.
+    pub stale_active_ms: Option<Period>,
+    /// A loop spec that must pass before each task.
+    pub preflight_config: Option<RelPath>,
+    /// When the worker is started again.
+    #[serde_as(as = "DefaultOnNull")]
+    pub retry: RetryConfig,
+    pub(crate) requires_human_gate: Option<bool>,
+    pub(crate) risk_level: Option<RiskLevel>,
+    #[serde_as(as = "DefaultOnNull")]
+    pub(crate) acceptance_critics: Vec<CriticConfig>,
+    #[serde_as(as = "DefaultOnNull")]
+    pub(crate) worktree: WorktreeConfig,
+    #[serde_as(as = "OneOrMany<_>")]
+    #[serde(alias = "check")]
+    checks: Vec<String>,
+    #[serde_as(as = "OneOrMany<_>")]
+    setup: Vec<String>,
+    #[serde_as(as = "OneOrMany<_>")]
+    copy: Vec<String>,
+    #[serde_as(as = "OneOrMany<_>")]
+    scope: Vec<String>,
+    #[serde_as(as = "OneOrMany<_>")]
+    protect: Vec<String>,
+    accept_test_edits: bool,
+    pub(crate) rounds: Option<NonZeroU32>,
+    revision_policy: Option<RevisionPolicy>,
+    scheduler: Option<SchedulerBounds>,
+    #[serde(flatten)]
+    pub(crate) unknown: Unknown,
+}
+
+/// When a worker is started again.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RetryConfig {
+    /// How often it is started within one run.
+    pub max_attempts: NonZeroU32,
+    /// The pause between those starts.
+    pub retry_delay_ms: Millis,
+    /// The exit codes that are tried again. With `None`, all are.
+    pub retry_exit_codes: Option<Vec<i32>>,
+    pub(crate) runtime_recovery_max_attempts: u32,
+    pub(crate) orphan_recovery_max_attempts: u32,
+    pub(crate) session_max_ticks: NonZeroU32,
+    pub(crate) max_continuations: u32,
+    pub(crate) requires_human_action_patterns: Option<Vec<String>>,
+    pub(crate) recoverable_runtime_patterns: Option<Vec<RecoverablePattern>>,
+}
+
+impl Default for RetryConfig {
+    fn default() -> Self {
+        Self {
+            max_attempts: NonZeroU32::MIN,
+            retry_delay_ms: Millis(0),
+            retry_exit_codes: None,
+            runtime_recovery_max_attempts: 2,
+            orphan_recovery_max_attempts: 3,
+            session_max_ticks: const { NonZeroU32::new(10).unwrap() },
+            max_continuations: 100,
+            requires_human_action_patterns: None,
+            recoverable_runtime_patterns: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct WorktreeConfig {
+    pub(crate) enabled: bool,
+    pub(crate) base_dir: Option<RelPath>,
+    pub(crate) branch_prefix: Option<String>,
+    verify_commands: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "a bad value is refused whichever command reads the config")]
+struct RevisionPolicy {
+    enabled: Option<bool>,
+    max_revision_rounds: Option<u32>,
+    same_failure_threshold: Option<NonZeroU32>,
+    require_strategy_change: Option<bool>,
+    strategy_change_failure_threshold: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SchedulerBounds {
+    #[serde(rename = "initialInterval")]
+    _initial_interval: Option<Period>,
+    min_interval: Option<Period>,
+    min_interval_ms: Option<Period>,
+    max_interval: Option<Period>,
+    max_interval_ms: Option<Period>,
+}
+
+impl SchedulerBounds {
+    fn are_crossed(&self) -> bool {
+        let min =
+            self.min_interval_ms.or(self.min_interval).map_or(Millis::minutes(1), Period::get);
+        min > self.max_interval_ms.or(self.max_interval).map_or(Millis::minutes(240), Period::get)
+    }
+}
+
+impl QueueConfig {
+    /// The rules for the queue's tasks.
+    pub(crate) fn rules(&self) -> Rules {
+        Rules {
+            checks: [&self.worktree.verify_commands[..], &self.checks].concat(),
+            setup: self.setup.clone(),
+            copy: self.copy.clone(),
+            scope: self.scope.clone(),
+            protect: self.protect.clone(),
+            accept_test_edits: self.accept_test_edits,
+            ..Rules::default()
+        }
+    }
+
+    pub(crate) fn timeout(&self) -> Millis {
+        self.timeout_ms.map_or(DEFAULT_TIMEOUT, Period::get)
+    }
+
+    pub(crate) fn lease_term(&self) -> Millis {
+        let term = self.lease_ms.map_or(self.timeout(), Period::get);
+        self.stale_active_ms.map_or(term, |stale| term.min(stale.get()))
+    }
+
+    fn problem(&self, name: &Name) -> Option<&'static str> {
+        let needs_worktree = [&self.setup, &self.copy, &self.scope, &self.protect]
+            .iter()
+            .any(|list| !list.is_empty());
+        let rules = [
+            (
+                self.dispatcher.as_ref().is_some_and(|line| line.trim().is_empty()),
+                "`dispatcher` is blank",
+            ),
+            (self.rules().checks.iter().any(|check| check.trim().is_empty()), "a check is blank"),
+            (
+                self.acceptance_critics.len() > CriticConfig::MAX_COUNT,
+                "`acceptanceCritics` has more than 20 entries",
+            ),
+            (
+                self.scheduler.as_ref().is_some_and(SchedulerBounds::are_crossed),
+                "the scheduler's `minInterval` is above its `maxInterval`",
+            ),
+            (
+                needs_worktree && !self.worktree.enabled && name.as_str() != Direct::QUEUE,
+                "`setup`, `copy`, `scope` and `protect` need `worktree.enabled`",
+            ),
+        ];
+        rules.into_iter().find(|(broken, _)| *broken).map(|(_, problem)| problem)
+    }
+}
+
+impl Workspace {
+    /// The name and config of a queue, from either or both of them.
+    ///
+    /// A queue that is only named still gets its file in `configs/loops/queues`, if it has one,
+    /// so that leaving out a flag cannot switch off its checks or gates.
+    pub fn queue_config(
+        &self,
+        name: Option<Name>,
+        path: Option<RelPath>,
+    ) -> Result<(Name, QueueConfig)> {
+        let usual = || {
+            name.as_ref()
+                .map(|name| queue_configs_folder().json(name))
+                .filter(|path| self.path(path).exists())
+        };
+        let Some(path) = path.or_else(usual) else {
+            return Ok((name.ok_or(RunnerError::NoQueue)?, QueueConfig::default()));
+        };
+        let config: QueueConfig = local::read_json(&self.path(&path))?;
+        let by_place = || {
+            let stem = path
+                .file_name()
+                .strip_suffix(".json")
+                .filter(|_| path.parent() == Some(queue_configs_folder()));
+            stem?.parse().ok()
+        };
+        let name =
+            name.or_else(|| config.queue.clone()).or_else(by_place).ok_or(RunnerError::NoQueue)?;
+        match config.problem(&name) {
+            Some(problem) => Err(RunnerError::Config { path, problem }),
+            None => Ok((name, config)),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Looks over a whole workspace, and changes nothing.
+
+use camino::Utf8PathBuf;
+use loopgate_check::{LoopOutcome, loops_folder};
+use loopgate_core::text::{counted, listed};
+use loopgate_core::{RelPath, Timestamp};
+use loopgate_queue::Folder;
+use serde::Serialize;
+
+use crate::workspace::{configs_folder, queue_configs_folder};
+use crate::{Result, Summary, Workspace};
+
+const SUMMARIZED_RUNS: usize = 20;
+/// Keys that a config may hold although no rule reads them.
+const REMARKS: [&str; 2] = ["description", "$schema"];
+
+loopgate_core::words! {
+    enum Level {
+        Warn = "warn",
+        Fail = "fail",
+    }
+}
+
+/// One thing that the doctor looked at.
+#[derive(Clone, Debug, Serialize)]
+pub struct DoctorCheck {
+    /// What it was.
+    pub id: String,
+    level: Level,
+    /// Whether it is in order.
+    pub ok: bool,
+    /// What was found.
+    pub detail: String,
+}
+
+impl DoctorCheck {
+    /// Whether it makes the workspace unfit, and is not merely a warning.
+    pub fn is_failure(&self) -> bool {
+        !self.ok && self.level == Level::Fail
+    }
+}
+
+/// The health of a workspace.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diagnosis {
+    version: u32,
+    root: Utf8PathBuf,
+    generated_at: Timestamp,
+    /// Whether there is no failure.
+    pub ok: bool,
+    /// How many checks failed.
+    pub fail_count: usize,
+    /// How many gave a warning.
+    pub warn_count: usize,
+    /// Every check.
+    pub checks: Vec<DoctorCheck>,
+    summaries: Vec<Summary>,
+}
+
+#[derive(Default)]
+struct Checks(Vec<DoctorCheck>);
+
+impl Checks {
+    fn add(&mut self, id: impl Into<String>, level: Level, ok: bool, detail: impl ToString) {
+        self.0.push(DoctorCheck { id: id.into(), level, ok, detail: detail.to_string() });
+    }
+
+    fn warn(&mut self, id: String, detail: impl ToString) {
+        self.add(id, Level::Warn, false, detail);
+    }
+}
+
+impl Workspace {
+    /// Checks every config, every loop's state and every task file.
+    pub fn doctor(&self) -> Result<Diagnosis> {
+        let mut checks = Checks::default();
+        checks.add("root-exists", Level::Fail, self.root().is_dir(), self.root());
+        for (id, folder) in [("configs-dir", configs_folder()), ("runtime-dir", loops_folder())] {
+            checks.add(id, Level::Warn, self.path(&folder).is_dir(), folder);
+        }
+        let (specs, queues) =
+            (self.configs(&configs_folder())?, self.configs(&queue_configs_folder())?);
+        checks.add(
+            "loop-configs-found",
+            Level::Warn,
+            !specs.is_empty(),
+            counted(specs.len(), "loop spec"),
+        );
+        specs.iter().for_each(|spec| self.examine_loop(spec, &mut checks));
+        checks.add(
+            "queue-configs-found",
+            Level::Warn,
+            !queues.is_empty(),
+            counted(queues.len(), "queue config"),
+        );
+        queues.into_iter().for_each(|config| self.examine_queue_config(config, &mut checks));
+
+        for name in self.recorded_names()? {
+            let queue = self.queue(name.clone());
+            match queue.status()?.count(Folder::Failed) {
+                0 => {}
+                failed => checks.warn(
+                    format!("queue:{name}:failed"),
+                    format!("{} in failed/", counted(failed, "task")),
+                ),
+            }
+            queue
+                .damage()?
+                .into_iter()
+                .for_each(|damage| checks.warn(format!("queue:{name}:damaged"), damage));
+        }
+        let Checks(checks) = checks;
+        let fail_count = checks.iter().filter(|check| check.is_failure()).count();
+        Ok(Diagnosis {
+            version: 1,
+            root: self.root().to_owned(),
+            generated_at: self.store.now(),
+            ok: fail_count == 0,
+            fail_count,
+            warn_count: checks.iter().filter(|check| !check.ok).count() - fail_count,
+            checks,
+            summaries: self.summarize(None, SUMMARIZED_RUNS)?,
+        })
+    }
+
+    fn examine_loop(&self, spec: &RelPath, checks: &mut Checks) {
+        let status = match self.loops().status(spec.as_str()) {
+            Ok(status) => status,
+            Err(error) => {
+                return checks.add(format!("loop-config:{spec}"), Level::Fail, false, error);
+            }
+        };
+        let id = &status.loop_id;
+        checks.add(format!("loop:{id}"), Level::Fail, true, spec);
+        if status.paused {
+            checks.warn(format!("loop:{id}:paused"), "the loop is paused");
+        }
+        if status.last_outcome == Some(LoopOutcome::Failure) {
+            checks.warn(
+                format!("loop:{id}:latest"),
+                format!("the latest run failed; see `repair-plan --id {id}`"),
+            );
+        }
+    }
+
+    fn examine_queue_config(&self, path: RelPath, checks: &mut Checks) {
+        let (name, config) = match self.queue_config(None, Some(path.clone())) {
+            Ok(loaded) => loaded,
+            Err(error) => {
+                return checks.add(format!("queue-config:{path}"), Level::Fail, false, error);
+            }
+        };
+        checks.add(format!("queue:{name}"), Level::Fail, true, path);
+        let unknown: Vec<_> = config.unknown.names().filter(|key| !REMARKS.contains(key)).collect();
+        if !unknown.is_empty() {
+            checks.warn(
+                format!("queue:{name}:keys"),
+                format!("these keys have no effect: {}", listed(unknown)),
+            );
+        }
+        if let Some(Err(error)) =
+            config.preflight_config.map(|spec| self.loops().verify(spec.as_str()))
+        {
+            checks.warn(format!("queue:{name}:preflight"), error);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+use loopgate_check::LoopError;
+use loopgate_core::json::JsonError;
+use loopgate_core::{Name, RelPath, TaskId};
+use loopgate_process::ProcessError;
+use loopgate_proof::ProofError;
+use loopgate_queue::QueueError;
+use loopgate_store::StoreError;
+use loopgate_worktree::GitError;
+
+/// The result of a runner's operation.
+pub type Result<T, E = RunnerError> = std::result::Result<T, E>;
+
+/// Why the runner could not do what was asked.
+#[derive(Debug, thiserror::Error)]
+pub enum RunnerError {
+    /// Neither a flag nor a config names the queue.
+    #[error("no queue is named")]
+    NoQueue,
+    /// Neither a flag nor a config names the worker.
+    #[error("the queue {0} has no dispatcher")]
+    NoWorker(Name),
+    /// A task that is judged by checks has none.
+    #[error("no check is given, and only a check can prove the work")]
+    NoCheck {
+        /// The command with which this kind of project is usually tested.
+        usual: Option<String>,
+    },
+    /// The workspace has no loop spec.
+    #[error("there is no loop spec in configs/loops")]
+    NoSpecs,
+    /// A config's values do not fit together.
+    #[error("cannot use {path}: {problem}")]
+    Config {
+        /// The config.
+        path: RelPath,
+        /// What is wrong.
+        problem: &'static str,
+    },
+    /// An output file is already there.
+    #[error("{0} already exists")]
+    OutputExists(RelPath),
+    /// The shell could not find the dispatcher, or not execute it.
+    #[error("the dispatcher `{command}` could not be started ({ending}): {output}")]
+    WorkerMissing {
+        /// The command line.
+        command: String,
+        /// How it ended.
+        ending: String,
+        /// What the shell said.
+        output: String,
+    },
+    /// The task was not made by [`crate::Direct`].
+    #[error("the task {0} was not started by `do`")]
+    NoJob(TaskId),
+    /// The task's record of its rounds is damaged.
+    #[error("cannot use the task's {0}")]
+    DamagedJob(JsonError),
+    /// The task has no run to judge.
+    #[error("the task {0} has not been run")]
+    NeverRun(TaskId),
+    /// A task was started, and ended in an error before it could be judged.
+    #[error("{cause}")]
+    Unjudged {
+        /// The task, which is kept.
+        task: TaskId,
+        /// What went wrong.
+        cause: Box<Self>,
+    },
+    /// The home folder, under which worktrees and caches are kept, is unknown.
+    #[error("cannot find a home folder for worktrees and caches; set HOME")]
+    NoHome,
+    /// The queue refused.
+    #[error(transparent)]
+    Queue(#[from] QueueError),
+    /// The work could not be examined.
+    #[error(transparent)]
+    Proof(#[from] ProofError),
+    /// A loop could not be run.
+    #[error(transparent)]
+    Loop(#[from] LoopError),
+    /// A command could not be started.
+    #[error(transparent)]
+    Process(#[from] ProcessError),
+    /// A file could not be used.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl From<GitError> for RunnerError {
+    fn from(error: GitError) -> Self {
+        Self::Proof(error.into())
+    }
+}

@@ -1,0 +1,55 @@
+//! Renews a task's lease while its work goes on, and stops the work when the lease is lost.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+use loopgate_process::Stop;
+use loopgate_queue::Claim;
+
+use crate::{Result, Runner};
+
+/// How soon a cancellation is noticed.
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+
+impl Runner<'_> {
+    /// Runs `work` under a stop that is also requested if `claim` is lost.
+    pub(crate) fn keeping<T>(&self, claim: &Claim, work: impl FnOnce(&Stop) -> T) -> T {
+        let stop = &self.stop.child();
+        let (working, ended) = channel::<()>();
+        let renew_every = Duration::from(claim.term()) / 3;
+        std::thread::scope(|threads| {
+            threads.spawn(move || {
+                let mut renewed = Instant::now();
+                while ended.recv_timeout(WATCH_INTERVAL.min(renew_every))
+                    == Err(RecvTimeoutError::Timeout)
+                {
+                    let is_held = if renewed.elapsed() < renew_every {
+                        self.queue.is_held(claim).map_err(Into::into)
+                    } else {
+                        self.renew(claim).inspect(|_| renewed = Instant::now())
+                    };
+                    match is_held {
+                        Ok(true) => {}
+                        Ok(false) => return stop.request(),
+                        // If the lease runs out meanwhile, its token still keeps our result out.
+                        Err(error) => tracing::debug!("cannot renew the lease: {error}"),
+                    }
+                }
+            });
+            let outcome = work(stop);
+            drop(working);
+            outcome
+        })
+    }
+
+    fn renew(&self, claim: &Claim) -> Result<bool> {
+        let mut shift = self.shift();
+        let mut change = self.queue.begin()?;
+        let is_held = change.renew(claim)?;
+        if let Some(admission) = &mut shift.admission {
+            change.admit(admission, claim.term())?;
+        }
+        change.commit()?;
+        Ok(is_held)
+    }
+}

@@ -1,0 +1,43 @@
+//! Runs queued tasks to a verdict.
+//!
+//! A [`Workspace`] is a folder with configs and queues. A [`Runner`] takes a task under a lease,
+//! plans it, starts its worker, runs its checks, judges it and files it. [`Direct`] hands one task
+//! to that same runner, in a worktree of its own and for several rounds.
+//!
+//! Invariant: slow work happens between two transactions, and every run ends in a recorded status.
+
+mod artifacts;
+mod assignment;
+mod attempt;
+mod classify;
+mod conclude;
+mod config;
+mod direct;
+mod dispatch;
+mod disposition;
+mod doctor;
+mod drain;
+mod error;
+mod init;
+mod job;
+mod keeper;
+mod progress;
+mod record;
+mod refresh;
+mod runner;
+mod summary;
+mod tick;
+mod workspace;
+
+pub use config::{QueueConfig, RetryConfig};
+pub use direct::{Direct, DirectOptions, DirectReport, Discarded, Verdict};
+pub use doctor::{Diagnosis, DoctorCheck};
+pub use drain::{Drain, DrainLimits};
+pub use error::{Result, RunnerError};
+pub use init::Initialized;
+pub use progress::{Event, Observer, Phase};
+pub use refresh::Refreshed;
+pub use runner::Runner;
+pub use summary::Summary;
+pub use tick::{Tick, TickStatus};
+pub use workspace::{Machine, Workspace};
