@@ -47,7 +47,7 @@ pub(crate) enum Evidence {
     JsonValue {
         #[serde(flatten)]
         comparison: Comparison,
-        drift: Option<Drift>,
+        drift: Option<Box<Drift>>,
     },
 }
 
@@ -98,17 +98,19 @@ impl Check {
             CheckKind::JsonValue { file, pointer, expected, review_hint } => {
                 let found = look_up(&shell.folder.join(file.as_str()), pointer);
                 let actual = found.clone().unwrap_or_default();
-                let drift = (found.as_ref() != Ok(expected)).then(|| Drift {
-                    kind: if found.is_ok() {
-                        "configuration_value_mismatch"
-                    } else {
-                        "configuration_unreadable"
-                    }
-                    .into(),
-                    expected: expected.clone(),
-                    actual: actual.clone(),
-                    read_error: found.err(),
-                    review_hint: review_hint.clone(),
+                let drift = (found.as_ref() != Ok(expected)).then(|| {
+                    Box::new(Drift {
+                        kind: if found.is_ok() {
+                            "configuration_value_mismatch"
+                        } else {
+                            "configuration_unreadable"
+                        }
+                        .into(),
+                        expected: expected.clone(),
+                        actual: actual.clone(),
+                        read_error: found.err(),
+                        review_hint: review_hint.clone(),
+                    })
                 });
                 let comparison = Comparison {
                     file: file.clone(),
@@ -143,7 +145,9 @@ impl CheckResult {
             }
             Evidence::Files { missing, .. } if missing.is_empty() => "all present".to_owned(),
             Evidence::Files { missing, .. } => format!("missing {}", text::listed(missing)),
-            Evidence::JsonValue { drift: Some(Drift { read_error: Some(error), .. }), .. } => {
+            Evidence::JsonValue { drift: Some(drift), .. }
+                if let Some(error) = &drift.read_error =>
+            {
                 error.clone()
             }
             Evidence::JsonValue {

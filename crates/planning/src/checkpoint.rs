@@ -120,7 +120,7 @@ impl Report {
 #[serde(untagged)]
 pub(crate) enum Verification {
     List(Vec<Verification>),
-    Result(ReportedResult),
+    Result(Box<ReportedResult>),
     Other(Opaque),
 }
 
@@ -136,7 +136,7 @@ pub(crate) struct ReportedResult {
     passed: Option<Opaque>,
     success: Option<Opaque>,
     status: Option<Opaque>,
-    result: Option<Box<Verification>>,
+    result: Option<Verification>,
 }
 
 impl Verification {
@@ -155,7 +155,7 @@ impl Verification {
                 let words = [&entry.ok, &entry.passed, &entry.success, &entry.status];
                 code(&entry.exit_code).is_some_and(|code| code != expected)
                     || words.into_iter().flatten().any(says_no)
-                    || entry.result.as_deref().is_some_and(Self::admits_failure)
+                    || entry.result.as_ref().is_some_and(Self::admits_failure)
             }
         }
     }

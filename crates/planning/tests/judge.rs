@@ -87,7 +87,7 @@ fn a_checkpoint_that_admits_trouble_is_not_accepted() {
         ),
         (r#""verification": [{"exitCode": 3, "expectExitCode": 3}]"#, ReviewStatus::Accepted),
         (r#""verification": ["ok"], "blockers": null"#, ReviewStatus::Accepted),
-(r#""verification": ["ok"], "blockers": []"#, ReviewStatus::Accepted),
+        (r#""verification": ["ok"], "blockers": []"#, ReviewStatus::Accepted),
         (r#""verification": [{"cmd": "make", "exitCode": 1}]"#, ReviewStatus::Revise),
         (r#""verification": [{"result": {"exit_code": "2"}}]"#, ReviewStatus::Revise),
         (r#""verification": [{"passed": false}]"#, ReviewStatus::Revise),

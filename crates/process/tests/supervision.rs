@@ -69,7 +69,10 @@ proptest! {
 fn a_child_that_ignores_sigterm_is_killed() {
     let folder = tempfile::tempdir().unwrap();
     let stop = Stop::default();
-    let request = || ControlFlow::Continue(stop.request());
+    let request = || {
+        stop.request();
+        ControlFlow::Continue(())
+    };
     let command = Command::shell("trap '' TERM; echo $$ >> pids; sleep 60", folder.path());
     let finished = command.run(&stop.child(), &mut WhenStarted(folder.path(), 1, request)).unwrap();
     assert_eq!((finished.end, finished.exit_code), (End::Stopped, 128));

@@ -107,47 +107,52 @@ impl Queue {
         }))
     }
 
-    /// Withdraws a task that is not finished. The runner of an active one then finds its lease gone.
-    pub fn cancel(&self, id: &TaskId, reason: Option<&str>, include_active: bool) -> Result<Moved> {
-        let allowed = |folder| match folder {
-            Folder::Inbox | Folder::Waiting | Folder::Failed => true,
-            Folder::Active => include_active,
-            Folder::Done | Folder::Canceled => false,
-        };
-        self.move_by_hand(id, "canceled", allowed, |change, from, task| {
-            task.members.set("canceledAt", &change.documents.now());
-            task.members.set("canceledFrom", &from);
-            task.members.set("cancelReason", &reason);
-            Status::Canceled
-        })
+    /// Withdraws a task that is in one of the folders `from`.
+    ///
+    /// The runner of an active one then finds its lease gone.
+    pub fn cancel(&self, id: &TaskId, reason: Option<&str>, from: &[Folder]) -> Result<Moved> {
+        let change = self.begin()?;
+        let (folder, mut task) = change.find(id)?;
+        if !from.contains(&folder) {
+            return Err(QueueError::WrongFolder { task: task.id, folder, action: "canceled" });
+        }
+        task.members.set("canceledAt", &change.documents.now());
+        task.members.set("canceledFrom", &folder);
+        task.members.set("cancelReason", &reason);
+        self.move_by_hand(change, folder, task, Status::Canceled)
     }
 
-    /// Sends a failed or canceled task back to the inbox. With `only_from`, it must be there.
+    /// Sends a task back to the inbox: a failed or canceled one, or one whose runner has gone.
+    ///
+    /// With `only_from`, it must be there. That is also the only way to take one from `waiting/`.
     pub fn requeue(&self, id: &TaskId, only_from: Option<Folder>) -> Result<Moved> {
-        let allowed = |folder| match folder {
-            Folder::Failed | Folder::Canceled => only_from.is_none_or(|only| only == folder),
-            Folder::Inbox | Folder::Active | Folder::Waiting | Folder::Done => false,
+        let mut change = self.begin()?;
+        let (folder, mut task) = change.find(id)?;
+        let is_free = match folder {
+            Folder::Failed | Folder::Canceled => true,
+            Folder::Waiting => only_from.is_some(),
+            Folder::Active => change.orphans()?.iter().any(|orphan| orphan.id() == id),
+            Folder::Inbox | Folder::Done => false,
         };
-        self.move_by_hand(id, "requeued as asked", allowed, |change, from, task| {
-            task.note_requeue(from, change.documents.now());
-            task.reset_limits();
-            Status::Queued
-        })
+        if !is_free || only_from.is_some_and(|only| only != folder) {
+            return Err(QueueError::WrongFolder {
+                task: task.id,
+                folder,
+                action: "requeued as asked",
+            });
+        }
+        task.note_requeue(folder, change.documents.now());
+        task.reset_limits();
+        self.move_by_hand(change, folder, task, Status::Queued)
     }
 
     fn move_by_hand(
         &self,
-        id: &TaskId,
-        action: &'static str,
-        allowed: impl Fn(Folder) -> bool,
-        edit: impl FnOnce(&QueueTransaction<'_>, Folder, &mut Task) -> Status,
+        mut change: QueueTransaction<'_>,
+        from: Folder,
+        mut task: Task,
+        status: Status,
     ) -> Result<Moved> {
-        let mut change = self.begin()?;
-        let (from, mut task) = change.find(id)?;
-        if !allowed(from) {
-            return Err(QueueError::WrongFolder { task: task.id, folder: from, action });
-        }
-        let status = edit(&change, from, &mut task);
         let file = change.refile(from, &mut task, status);
         change.commit()?;
         Ok(Moved { queue: self.name.clone(), task_id: task.id, from, file, fence: task.fence })

@@ -97,7 +97,7 @@ proptest! {
                         prop_assert!(!claims.iter().any(is_newer), "a stale owner was heard");
                     }
                 }
-                Command::Cancel(at) if !ids.is_empty() => drop(queue.cancel(&ids[at % ids.len()], None, true)),
+                Command::Cancel(at) if !ids.is_empty() => drop(queue.cancel(&ids[at % ids.len()], None, &[Folder::Inbox, Folder::Active])),
                 Command::Requeue(at) if !ids.is_empty() => drop(queue.requeue(&ids[at % ids.len()], None)),
                 Command::Wait(millis) => disk.advance(Millis(millis)),
                 _ => {}

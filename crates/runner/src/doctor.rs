@@ -1,5 +1,7 @@
 //! Looks over a whole workspace, and changes nothing.
 
+use std::fmt::Display;
+
 use camino::Utf8PathBuf;
 use loopgate_check::{LoopOutcome, loops_folder};
 use loopgate_core::text::{counted, listed};
@@ -62,11 +64,11 @@ pub struct Diagnosis {
 struct Checks(Vec<DoctorCheck>);
 
 impl Checks {
-    fn add(&mut self, id: impl Into<String>, level: Level, ok: bool, detail: impl ToString) {
+    fn add(&mut self, id: impl Into<String>, level: Level, ok: bool, detail: impl Display) {
         self.0.push(DoctorCheck { id: id.into(), level, ok, detail: detail.to_string() });
     }
 
-    fn warn(&mut self, id: String, detail: impl ToString) {
+    fn warn(&mut self, id: String, detail: impl Display) {
         self.add(id, Level::Warn, false, detail);
     }
 }

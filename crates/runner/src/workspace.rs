@@ -6,7 +6,7 @@ use loopgate_core::lease::{Fence, Processes};
 use loopgate_core::{Digest, Millis, Name, RelPath, TaskId, json};
 use loopgate_process::{Environment, Family, Stop, System};
 use loopgate_proof::{Context, Receipt, ReceiptReport};
-use loopgate_queue::{Layout, Moved, Queue};
+use loopgate_queue::{Folder, Layout, Moved, Queue};
 use loopgate_store::{Store, StoreError, local};
 use loopgate_worktree::Repo;
 use serde::Serialize;
@@ -87,7 +87,7 @@ impl Workspace {
         Ok(local::write(&self.path(path), &json::render(report))?)
     }
 
-    /// Cancels a task, and ends its worker even if its runner has gone.
+    /// Cancels a task that has not been judged, and ends its worker even if its runner has gone.
     pub fn cancel(
         &self,
         queue: &Queue,
@@ -95,7 +95,11 @@ impl Workspace {
         reason: Option<&str>,
         include_active: bool,
     ) -> Result<Moved> {
-        let moved = queue.cancel(id, reason, include_active)?;
+        let from: Vec<_> = [Folder::Inbox, Folder::Waiting]
+            .into_iter()
+            .chain(include_active.then_some(Folder::Active))
+            .collect();
+        let moved = queue.cancel(id, reason, &from)?;
         self.end_workers(queue.layout(), id, moved.fence);
         Ok(moved)
     }

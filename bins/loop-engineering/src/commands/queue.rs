@@ -43,7 +43,7 @@ pub(crate) enum Command {
     QueueRequeue {
         #[command(flatten)]
         task: WhichTask,
-        /// Only if it is in this folder: failed or canceled
+        /// Only if it is in this folder: failed, canceled, waiting or active
         #[arg(long, value_name = "FOLDER")]
         from: Option<Folder>,
     },

@@ -132,7 +132,7 @@ impl<'a> Direct<'a> {
             Folder::Done => files.folder.join("discarded.patch"),
             Folder::Canceled => files.patch(),
             Folder::Inbox | Folder::Waiting | Folder::Failed => {
-                workspace.cancel(queue, id, Some("discarded"), false)?;
+                queue.cancel(id, Some("discarded"), &[folder])?;
                 files.patch()
             }
         };
