@@ -1,0 +1,12 @@
+//! What a path pattern covers, and what a shell line runs.
+//!
+//! Paths are `/`-separated and relative to the top of the repository, which is `""`.
+//!
+//! Invariant: nothing here does I/O, so no path is looked up and no variable is expanded.
+
+mod globs;
+mod path;
+pub mod shell;
+
+pub use globs::{GlobError, Globs};
+pub use path::resolve;

@@ -1,0 +1,105 @@
+//! What shell lines run.
+#![cfg(test)]
+
+use loopgate_scope::shell::commands;
+use proptest::prelude::*;
+
+/// Each command as `folder: NAME=value word|word`.
+fn listed(line: &str) -> Vec<String> {
+    let show = |command: loopgate_scope::shell::Command| {
+        let set: String = command.assignments.iter().map(|(k, v)| format!("{k}={v} ")).collect();
+        format!("{}: {set}{}", command.folder, command.words.join("|"))
+    };
+    commands(line).into_iter().map(show).collect()
+}
+
+#[test]
+fn every_command_is_found() {
+    let cases: &[(&str, &[&str])] = &[
+        ("a 1 && b || c | d; e &", &[": a|1", ": b", ": c", ": d", ": e"]),
+        (r#"a 'b c' "d \"$X\"" e\ f g'h'"i" >out"#, &[r#": a|b c|d "$X"|e f|ghi"#]),
+        ("A='1 2' env -u X B=2 timeout -s KILL 5 nice -n 3 exec a -v", &[": A=1 2 B=2 a|-v"]),
+        ("time command a; command -v b; env", &[": a", ": command|-v|b", ": env"]),
+        ("A=1; export B='2' C", &[": A=1 ", ": export|B=2|C"]),
+        ("a \"$(b)\" <(c) `d`", &[": a|$(b)|<(c)|`d`", ": b", ": c", ": d"]),
+        ("if a; then b; fi # c", &[": a", ": b"]),
+        ("cd a && cd ../b/c; d", &[": cd|a", "a: cd|../b/c", "b/c: d"]),
+        ("(cd a; b); c", &[": cd|a", "a: b", ": c"]),
+        ("cd a | b; cd $X; c", &[": cd|a", ": b", ": cd|$X", ": c"]),
+        ("cd a && b 2>&1 | c", &[": cd|a", "a: b", "a: c"]),
+        ("env -C a b; c", &["a: b", ": c"]),
+        ("bash -ec 'cd a; b'; c", &[": bash|-ec|cd a; b", ": cd|a", "a: b", ": c"]),
+        ("sh -c \"a $(b)\"", &[": sh|-c|a $(b)", ": a|$(b)", ": b"]),
+        ("", &[]),
+    ];
+    for (line, expected) in cases {
+        assert_eq!(listed(line), *expected, "{line}");
+    }
+}
+
+#[test]
+fn the_script_is_the_file_that_runs() {
+    for (line, script) in [
+        ("./check.sh a", Some("./check.sh")),
+        ("/bin/bash -euo pipefail ci/run -c", Some("ci/run")),
+        (". env.sh", Some("env.sh")),
+        (".venv/bin/python3.12 -W error -u t.py", Some("t.py")),
+        ("python3 -Xfaulthandler -Wonce t.py", Some("t.py")),
+        ("node --require x t.js", Some("t.js")),
+        ("ruby -Itest t.rb", Some("t.rb")),
+        ("uv run --with x python t.py", Some("t.py")),
+        ("uv run t.py", Some("t.py")),
+        ("poetry run ./t", Some("./t")),
+        ("npx -y tsx t.ts", Some("t.ts")),
+        ("npx @scope/tool", None),
+        ("python3 -m pytest t.py", None),
+        ("python3 - t.py", None),
+        ("sh -c true", None),
+        ("sh -n program.sh", None),
+        ("node -e 1", None),
+        ("cargo test a/b", None),
+        ("A=1", None),
+    ] {
+        assert_eq!(commands(line)[0].script(), script, "{line}");
+    }
+}
+
+#[test]
+fn deep_nesting_is_survived() {
+    let line = format!("{}a{}", "( ".repeat(20_000), " )".repeat(20_000));
+    assert_eq!(listed(&line), [": a"]);
+}
+
+fn quote(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r#"'"'"'"#))
+}
+
+proptest! {
+    #[test]
+    fn a_command_is_found_however_it_is_wrapped(
+        arguments in prop::collection::vec(r#"[a-c é'"$;|\\*#]{0,5}"#, 0..4),
+        wrappers in prop::collection::vec(0..5, 0..4),
+    ) {
+        let quoted: Vec<_> = arguments.iter().map(|word| quote(word)).collect();
+        let mut line = format!("env A=b timeout 5 target {}", quoted.join(" "));
+        for wrapper in wrappers {
+            line = match wrapper {
+                0 => format!("sh -c {}", quote(&line)),
+                1 => format!("( {line} )"),
+                2 => format!("echo $( {line} )"),
+                3 => format!("true | {line}"),
+                _ => format!("true && {line}"),
+            };
+        }
+        let found = commands(&line).into_iter().filter(|command| command.program() == "target");
+        let found: Vec<_> = found.map(|command| command.words[1..].to_vec()).collect();
+        prop_assert_eq!(found, [arguments]);
+    }
+
+    #[test]
+    fn any_text_can_be_read(line in r#"(sh -c |env |cd |[a-cé '"$()`{}<>|&;=\\\n-]){0,24}"#) {
+        for command in commands(&line) {
+            prop_assert!(command.script().is_none_or(|s| command.words.iter().any(|w| w == s)));
+        }
+    }
+}
