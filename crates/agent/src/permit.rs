@@ -3,8 +3,10 @@
 //! Hosts split a line into its simple commands, and compare the text of each with their rules.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use loopgate_scope::shell::{self, Command};
+use regex_lite::Regex;
 
 /// Words that name a check, so that what follows them only selects or configures it.
 const CHECK_WORDS: &[&str] = &[
@@ -30,6 +32,12 @@ const CHECK_WORDS: &[&str] = &[
     "vitest",
 ];
 
+/// A stretch between operators. Unlike a parsed command, it keeps its wrappers and its quotes.
+static AS_TYPED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|\$\([^)]*\)|[^;&|()\n])+"#)
+        .expect("the pattern is valid")
+});
+
 /// The text of a command that may be run. No character in it has a special meaning.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Permit {
@@ -43,7 +51,8 @@ pub(crate) enum Permit {
 pub(crate) fn permits(lines: &[String]) -> BTreeSet<Permit> {
     let mut permits = BTreeSet::new();
     for line in lines {
-        permits.insert(Permit::Exact(line.trim().to_owned()));
+        let typed = AS_TYPED.find_iter(line).map(|part| part.as_str()).chain([line.as_str()]);
+        permits.extend(typed.map(|text| Permit::Exact(text.trim().to_owned())));
         for command in shell::commands(line) {
             let assignments =
                 command.assignments.iter().map(|(name, value)| format!("{name}={}", quote(value)));
@@ -83,6 +92,14 @@ fn quote(word: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_parts_of_a_line_are_permitted_as_typed() {
+        let permits = permits(&[r#"timeout 9 gen 2>&1 | diff - "a; b""#.to_owned()]);
+        for part in ["timeout 9 gen 2>&1", "gen", r#"diff - "a; b""#] {
+            assert!(permits.contains(&Permit::Exact(part.to_owned())), "{permits:?}");
+        }
+    }
 
     #[test]
     fn only_a_named_check_or_script_takes_other_arguments() {

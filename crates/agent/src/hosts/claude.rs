@@ -26,8 +26,11 @@ pub(crate) fn launch(request: &Request) -> Launch {
         launch.option("--add-dir", folder);
     }
     if let Some(cost) = request.max_cost {
-        launch.option("--max-budget-usd", f64::from(cost).to_string());
+        // It refuses zero.
+        launch.option("--max-budget-usd", f64::from(cost).max(1e-6).to_string());
     }
+    // Otherwise one `cd` narrows `./**` to that folder for the rest of the run.
+    launch.variable("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1");
     // The default of ten hides a limit for three minutes.
     launch.variable("CLAUDE_CODE_MAX_RETRIES", "4");
     launch
@@ -44,8 +47,10 @@ fn rules(request: &Request) -> Vec<String> {
     }
     rules.extend(permits(request.commands).iter().map(|permit| match permit {
         Permit::Exact(text) if !text.contains('*') => rule("Bash", text),
-        Permit::Exact(text) => rule("Bash", &escape(text, r"\*")),
-        Permit::Prefix(text) => rule("Bash", &format!("{} *", escape(text, r"\*"))),
+        // A star can be escaped only in a rule that also has a wildcard.
+        Permit::Exact(text) | Permit::Prefix(text) => {
+            rule("Bash", &format!("{} *", escape(text, r"\*")))
+        }
     }));
     rules
 }

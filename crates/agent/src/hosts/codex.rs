@@ -19,6 +19,8 @@ pub(crate) fn launch(request: &Request) -> Launch {
         launch.option("--sandbox", "workspace-write");
         launch.option("-c", r#"approval_policy="never""#);
     }
+    // A login shell resets `PATH`, and so loses the tools that the checks are run with.
+    launch.option("-c", "allow_login_shell=false");
     for folder in request.writable {
         launch.option("--add-dir", folder);
     }
@@ -106,7 +108,7 @@ pub(crate) fn read(event: Event, progress: &mut Progress) {
 fn read_action(action: Action, progress: &mut Progress) {
     match action {
         Action::CommandExecution { command } => {
-            // Every command is wrapped in `bash -lc`.
+            // Every command is wrapped in `bash -c`.
             let inner = shlex::split(&command).and_then(|words| words.into_iter().nth(2));
             progress
                 .used("run", ToolInput { command: inner.or(Some(command)), ..Default::default() });

@@ -20,35 +20,36 @@ pub(crate) fn launch(request: &Request) -> Launch {
     let policy = permits(request.commands).iter().map(rule).collect();
     let policy = launch.file(request.scratch.join("gemini-policy.toml"), policy);
     launch.option("--policy", policy);
-    for folder in request.writable {
+    // Naming any policy turns off the user's own, unless they are named too.
+    launch.option("--policy", "~/.gemini/policies");
+    // It would take a path with a comma for two other folders.
+    for folder in request.writable.iter().filter(|path| !path.to_string_lossy().contains(',')) {
         launch.option("--include-directories", folder);
     }
     // It refuses to start in a folder that it has not been told to trust, as a new worktree is.
     launch.variable("GEMINI_CLI_TRUST_WORKSPACE", "true");
-    // The default of ten hides a limit for three minutes.
-    let defaults = json!({ "general": { "maxAttempts": 2 } });
-    let defaults = launch.file(request.scratch.join("gemini-defaults.json"), defaults.to_string());
-    launch.variable("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", defaults.to_string_lossy());
     launch
 }
 
 fn rule(permit: &Permit) -> String {
-    let (text, end) = match permit {
-        Permit::Exact(text) => (text, "\""),
-        Permit::Prefix(text) => (text, "[ \"]"),
-    };
+    let (Permit::Exact(text) | Permit::Prefix(text)) = permit;
+    let is_exact = matches!(permit, Permit::Exact(_));
+    let end = if is_exact { r#"""# } else { r#"[ "]"# };
     // The pattern is matched against the command as a JSON string, from after its opening quote.
     let quoted = json!(text).to_string();
     let pattern = regex_lite::escape(&quoted[1..quoted.len() - 1]) + end;
-    let rule = toml::toml! {
-        [[rule]]
-        toolName = "run_shell_command"
-        commandRegex = pattern
-        allowRedirection = true
-        decision = "allow"
-        priority = 100
-    };
-    rule.to_string()
+    // A JSON string is a TOML string too, and of the one kind that its parser always gets right.
+    format!(
+        r#"[[rule]]
+toolName = "run_shell_command"
+commandRegex = {}
+allowRedirection = true
+allowCommandSubstitution = {is_exact}
+decision = "allow"
+priority = 100
+"#,
+        json!(pattern)
+    )
 }
 
 #[derive(Deserialize)]
