@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::path::{Path, PathBuf};
 
 use loopgate_core::{Timestamp, text};
 use serde::Deserialize;
@@ -16,6 +17,8 @@ const REMEMBERED_REPLIES: usize = 256;
 
 #[derive(Debug, Default)]
 pub(crate) struct Progress {
+    /// Where the agent works.
+    pub(crate) folder: PathBuf,
     /// When the latest output arrived.
     pub(crate) now: Timestamp,
     /// Lines for people that have not been handed out yet.
@@ -76,8 +79,10 @@ impl Progress {
             "read_file" => "read",
             other => other,
         };
-        let subject = input.command.or(input.file).or(input.pattern).unwrap_or_default();
-        self.show(&format!("{verb} {subject}"));
+        let file = input.file.as_deref().map(Path::new);
+        let file = file.and_then(|path| path.strip_prefix(&self.folder).unwrap_or(path).to_str());
+        let subject = input.command.as_deref().or(file).or(input.pattern.as_deref());
+        self.show(&format!("{verb} {}", subject.unwrap_or_default()));
     }
 
     /// The model is answering, so whatever seemed to have ended the run did not.

@@ -1,6 +1,6 @@
 //! Reads a host's stream of JSON lines as it arrives.
 
-use std::mem;
+use std::{mem, path::Path};
 
 use loopgate_core::{Timestamp, text};
 use serde::de::DeserializeOwned;
@@ -27,6 +27,12 @@ impl Transcript {
     /// For a run that has printed nothing yet.
     pub fn new(host: Host) -> Self {
         Self { host, line: Some(Vec::new()), progress: Progress::default() }
+    }
+
+    /// Names the agent's working folder, so that activity shows the files in it by short paths.
+    pub fn in_folder(mut self, folder: &Path) -> Self {
+        self.progress.folder = folder.to_owned();
+        self
     }
 
     /// Takes the next bytes of standard output, and returns short lines on what the agent did.

@@ -39,7 +39,10 @@ fn recording(name: &str) -> (Host, String) {
 }
 
 fn read(host: Host, chunks: &[impl AsRef<[u8]>]) -> (Transcript, Vec<String>) {
-    let (mut transcript, now) = (Transcript::new(host), NOW.parse::<Timestamp>().unwrap());
+    let (mut transcript, now) = (
+        Transcript::new(host).in_folder("/tmp/project".as_ref()),
+        NOW.parse::<Timestamp>().unwrap(),
+    );
     let activity = chunks.iter().flat_map(|chunk| transcript.feed(chunk.as_ref(), now)).collect();
     transcript.finish(now);
     (transcript, activity)
@@ -91,6 +94,7 @@ fn every_recording_is_understood() {
 fn activity_reads_alike_for_all_hosts() {
     for host in Host::ALL {
         let (_, activity) = read(*host, &[recording(&format!("{host}-success")).1]);
+        assert_eq!(activity[0], "edit new.txt");
         let verbs = activity.iter().filter_map(|line| line.split(' ').next());
         let verbs: Vec<_> = verbs.filter(|&verb| verb != "read").collect();
         assert_eq!(verbs, ["edit", "edit", "run", "done"], "{activity:?}");
