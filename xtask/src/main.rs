@@ -5,6 +5,7 @@ mod child;
 mod conformance;
 mod demo;
 mod files;
+mod hosts;
 mod real_projects;
 mod sandbox;
 mod tally;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Parser};
+use loopgate_agent::Host;
 
 use crate::workspace::{Profile, Workspace};
 
@@ -47,6 +49,17 @@ enum Task {
     },
     /// Try honest and cheating workers on published packages. Needs cargo, pip and npm.
     RealProjects(Programs),
+    /// Drive the real coding agents against a scripted model. Needs npm, unshare and ip.
+    Hosts {
+        #[command(flatten)]
+        programs: Programs,
+        /// claude, codex, gemini or opencode [default: all]
+        #[arg(value_name = "HOST")]
+        hosts: Vec<Host>,
+    },
+    /// Drive installed agents, here and only if loopback is the only network.
+    #[command(name = hosts::OFFLINE, hide = true)]
+    HostsOffline { programs: PathBuf, installs: PathBuf, hosts: Vec<Host> },
     /// Run the steps of one case, here and in this environment.
     #[command(name = conformance::PLAY, hide = true)]
     Play { case: PathBuf },
@@ -85,6 +98,14 @@ fn run(task: Task) -> Result<()> {
         Task::Bench { programs, only } => bench::run(&programs.provide(Profile::Release)?, &only),
         Task::RealProjects(programs) => {
             real_projects::run(&programs.provide(Profile::Debug)?, &fixture("real-projects")?)
+        }
+        Task::Hosts { programs, hosts } => {
+            let hosts = if hosts.is_empty() { Host::ALL } else { &hosts };
+            let installs = Workspace::find()?.target("hosts");
+            hosts::run(&programs.provide(Profile::Debug)?, &installs, hosts)
+        }
+        Task::HostsOffline { programs, installs, hosts } => {
+            hosts::run_offline(&programs, &installs, &hosts)
         }
         Task::Play { case } => conformance::play(&case),
     }

@@ -22,8 +22,17 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     /// An empty project, whose `PATH` starts with `../tools/bin` and then `programs`.
     pub(crate) fn new(name: &str, programs: &Path) -> Result<Self> {
+        Self::with_variables(name, programs, child::inherited_variables())
+    }
+
+    /// The same, with these variables in place of ours.
+    pub(crate) fn with_variables(
+        name: &str,
+        programs: &Path,
+        variables: Variables,
+    ) -> Result<Self> {
         let root = tempfile::Builder::new().prefix(&format!("loopgate-{name}-")).tempdir()?;
-        let mut sandbox = Self { root, variables: child::inherited_variables() };
+        let mut sandbox = Self { root, variables };
         fs::create_dir(sandbox.project())?;
         sandbox.variables.remove(&OsString::from("CARGO_TARGET_DIR"));
         sandbox.set("PATH", child::search_path(&[&sandbox.path("tools/bin"), programs])?);

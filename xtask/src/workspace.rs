@@ -30,6 +30,11 @@ impl Workspace {
         self.0.workspace_root.join("fixtures").join(name).into()
     }
 
+    /// A path in the folder for build output.
+    pub(crate) fn target(&self, name: &str) -> PathBuf {
+        self.0.target_directory.join(name).into()
+    }
+
     pub(crate) fn cargo<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
         cargo.args(args).current_dir(&self.0.workspace_root);
@@ -47,6 +52,6 @@ impl Workspace {
             .filter(|package| package.manifest_path.starts_with(&bins))
             .flat_map(|package| ["--package", package.name.as_str()]);
         self.cargo(["build", "--locked", "--profile", profile].into_iter().chain(packages))?;
-        Ok(self.0.target_directory.join(folder).into())
+        Ok(self.target(folder))
     }
 }
