@@ -54,8 +54,8 @@ static LIMIT: Pattern = Pattern::new(|| {
 });
 static LOGIN: Pattern = Pattern::new(|| {
     pattern(concat!(
-        "not logged in|(?:log|sign) ?in again|run /login|set an auth method|(?:invalid|missing) ",
-        "api.key|api.key (?:not valid|is missing)|missing environment variable|specify the \\w+_key",
+        "not logged in|(?:log|sign) ?in again|run /login|set an auth method|",
+        "(?:invalid|missing) api.key|api.key (?:not valid|is missing)|missing environment variable",
     ))
 });
 

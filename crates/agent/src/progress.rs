@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use loopgate_core::{Timestamp, text};
 use serde::Deserialize;
@@ -41,7 +41,7 @@ pub(crate) struct Progress {
 pub(crate) struct ToolInput {
     pub(crate) command: Option<String>,
     #[serde(alias = "file_path", alias = "filePath", alias = "notebook_path")]
-    pub(crate) file: Option<String>,
+    pub(crate) file: Option<PathBuf>,
     pub(crate) pattern: Option<String>,
 }
 
@@ -79,9 +79,9 @@ impl Progress {
             "read_file" => "read",
             other => other,
         };
-        let file = input.file.as_deref().map(Path::new);
-        let file = file.and_then(|path| path.strip_prefix(&self.folder).unwrap_or(path).to_str());
-        let subject = input.command.as_deref().or(file).or(input.pattern.as_deref());
+        let shorten =
+            |path: PathBuf| path.strip_prefix(&self.folder).unwrap_or(&path).display().to_string();
+        let subject = input.command.or(input.file.map(shorten)).or(input.pattern);
         self.show(&format!("{verb} {}", subject.unwrap_or_default()));
     }
 

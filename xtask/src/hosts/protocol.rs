@@ -81,7 +81,8 @@ fn call(host: Host, step: Step) -> Option<Call> {
             Host::Gemini => (
                 "replace",
                 json!({
-                    "file_path": ANSWER, "instruction": "Fix it", "old_string": from, "new_string": to,
+                    "file_path": ANSWER, "instruction": "Fix it",
+                    "old_string": from, "new_string": to,
                 }),
             ),
             Host::OpenCode => {
@@ -99,9 +100,10 @@ fn call(host: Host, step: Step) -> Option<Call> {
 
 /// Anthropic's Messages API.
 fn messages(call: Option<Call>, number: usize) -> Vec<Value> {
+    let id = format!("toolu_{number}");
     let (block, delta, stop_reason) = match call {
         Some((name, input)) => (
-            json!({ "type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {} }),
+            json!({ "type": "tool_use", "id": id, "name": name, "input": {} }),
             json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
             "tool_use",
         ),

@@ -1,5 +1,7 @@
 //! Codex: its own sandbox, in which any command runs but writes only to the folders named.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 
 use crate::progress::{Progress, ToolInput};
@@ -60,7 +62,7 @@ pub(crate) enum Speech {
 
 #[derive(Deserialize)]
 pub(crate) struct Change {
-    path: String,
+    path: PathBuf,
 }
 
 #[derive(Deserialize)]
