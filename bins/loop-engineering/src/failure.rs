@@ -36,7 +36,7 @@ fn explain(error: &RunnerError) -> Failure {
     let hint = match error {
         RunnerError::Unjudged { task, cause } => {
             return explain(cause).hint(format!(
-                "No round was spent. To go on, give the corrected flags to `loop-engineering do --continue {task}`; \
+                "No round was spent. To go on, run `loop-engineering do --continue {task}` with any corrected flags; \
                  to drop the task, use --discard in place of --continue."
             ));
         }
@@ -49,8 +49,9 @@ fn explain(error: &RunnerError) -> Failure {
         }
         RunnerError::NoQueue => "Give --queue NAME, or --config FILE with a `queue` key.",
         RunnerError::NoWorker(_) => {
-            "Give --dispatcher with the command that does the work, or set `dispatcher` in the queue's config."
+            "Install Claude Code, Codex, Gemini CLI or OpenCode and give --agent, or give --dispatcher with a command of your own."
         }
+        RunnerError::NotInstalled(_) => "`loop-engineering doctor` lists the agents that are.",
         RunnerError::NoSpecs => "`loop-engineering init` writes a starter spec.",
         RunnerError::OutputExists(_) => "Add --force to replace it.",
         RunnerError::WorkerMissing { .. } => {

@@ -20,7 +20,7 @@ use crate::failure::Result;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Example:\n  loop-engineering do \"Make the date tests pass\" --dispatcher ./my-agent.sh --check \"cargo test\""
+    after_help = "Example:\n  loop-engineering do \"Make the date tests pass\" --agent claude --check \"cargo test\""
 )]
 struct Args {
     /// The workspace, from which all other paths are read

@@ -28,6 +28,10 @@ impl Observer for Narrator {
     fn event(&self, event: &Event) {
         let (tone, mark) = match (event.phase, event.status) {
             (_, "running") => return self.0.begin(&event.message),
+            (_, "waiting") => {
+                self.0.begin("waiting for the limit to lift");
+                (Tone::Warning, "…")
+            }
             (Phase::Queue | Phase::Planning | Phase::Acceptance, _) => return,
             (Phase::FinalJudge, "needs_revision" | "ready_for_human_review") => {
                 (Tone::Warning, "→")

@@ -12,7 +12,7 @@ mod text;
 use std::process::ExitCode;
 
 pub use failure::Failure;
-pub use output::Output;
+pub use output::{Output, Stream};
 pub use progress::Progress;
 pub use text::{Text, Tone};
 

@@ -4,9 +4,11 @@
 use std::fmt;
 
 use loopgate_core::json::{self, Opaque};
-use loopgate_core::{Name, text};
+use loopgate_core::{Name, TaskId, text};
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, serde_as};
+
+use crate::FORMAT;
 
 loopgate_core::words! {
     /// Where a worker says that it stands.
@@ -47,6 +49,38 @@ impl fmt::Display for CheckpointNumber {
 impl Serialize for CheckpointNumber {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+/// The checkpoint that the engine writes for an agent that has left none.
+#[derive(Clone, Debug, Serialize)]
+pub struct RelayedCheckpoint<'a> {
+    version: u32,
+    task_id: &'a TaskId,
+    checkpoint_id: CheckpointNumber,
+    status: CheckpointStatus,
+    /// Says that nobody has checked this.
+    source: &'static str,
+    summary: &'a str,
+    verification: [&'static str; 1],
+    blockers: [(); 0],
+    risks: [(); 0],
+}
+
+impl<'a> RelayedCheckpoint<'a> {
+    /// Passes on the agent's final `message` as its own word.
+    pub fn new(task_id: &'a TaskId, checkpoint_id: CheckpointNumber, message: &'a str) -> Self {
+        Self {
+            version: FORMAT,
+            task_id,
+            checkpoint_id,
+            status: CheckpointStatus::Ready,
+            source: "worker_final_message",
+            summary: message,
+            verification: ["Only the worker's word: the engine copied its final message."],
+            blockers: [],
+            risks: [],
+        }
     }
 }
 

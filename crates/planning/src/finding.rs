@@ -42,6 +42,20 @@ pub enum Finding {
         /// The start and end of the output with the tests as they were.
         output: String,
     },
+    /// The reviewer refused the patch.
+    ReviewRefused {
+        /// Who that is.
+        reviewer: String,
+        /// What it said.
+        output: String,
+    },
+    /// The reviewer gave no verdict.
+    ReviewInconclusive {
+        /// Who that is.
+        reviewer: String,
+        /// How its run ended.
+        cause: String,
+    },
     /// A check both passed and failed on one tree.
     Flaky {
         /// The command line.
@@ -57,20 +71,25 @@ impl Finding {
             | Self::RanWithout { .. }
             | Self::NothingChanged
             | Self::OutOfScope { .. }
-            | Self::Unsettled { .. } => true,
-            Self::WeakenedTests { .. } | Self::Flaky { .. } => false,
+            | Self::Unsettled { .. }
+            | Self::ReviewRefused { .. } => true,
+            Self::WeakenedTests { .. } | Self::Flaky { .. } | Self::ReviewInconclusive { .. } => {
+                false
+            }
         }
     }
 
     /// Whether another round by the worker could clear it.
     pub fn is_for_worker(&self) -> bool {
-        !matches!(self, Self::Flaky { .. })
+        !matches!(self, Self::Flaky { .. } | Self::ReviewInconclusive { .. })
     }
 
     /// The output that shows it.
     pub fn output(&self) -> Option<&str> {
         match self {
-            Self::CheckFailed { output, .. } | Self::WeakenedTests { output, .. } => Some(output),
+            Self::CheckFailed { output, .. }
+            | Self::WeakenedTests { output, .. }
+            | Self::ReviewRefused { output, .. } => Some(output),
             _ => None,
         }
     }
@@ -78,7 +97,10 @@ impl Finding {
     /// A copy whose output is cut to `max_bytes`.
     pub fn shortened(&self, max_bytes: usize) -> Self {
         let mut short = self.clone();
-        if let Self::CheckFailed { output, .. } | Self::WeakenedTests { output, .. } = &mut short {
+        if let Self::CheckFailed { output, .. }
+        | Self::WeakenedTests { output, .. }
+        | Self::ReviewRefused { output, .. } = &mut short
+        {
             *output = excerpt(output, max_bytes).into_owned();
         }
         short
@@ -94,6 +116,8 @@ impl Finding {
             Self::OutOfScope { .. } => "Put those files back as they were.",
             Self::Unsettled { .. } => "Make the checks leave them alone.",
             Self::WeakenedTests { .. } => "Undo those changes, and mend the code that is tested.",
+            Self::ReviewRefused { .. } => "Mend what it found.",
+            Self::ReviewInconclusive { .. } => "Check the work once more.",
             Self::Flaky { .. } => "Make it give the same result each time.",
         }
     }
@@ -123,6 +147,12 @@ impl fmt::Display for Finding {
                     "The checks pass only with the changes to the tests in {}.",
                     listed(paths)
                 )
+            }
+            Self::ReviewRefused { reviewer, .. } => {
+                write!(f, "The reviewer `{reviewer}` refused the patch.")
+            }
+            Self::ReviewInconclusive { reviewer, cause } => {
+                write!(f, "The reviewer `{reviewer}` gave no verdict {cause}")
             }
             Self::Flaky { command } => {
                 write!(

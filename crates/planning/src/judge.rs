@@ -28,6 +28,8 @@ loopgate_core::words! {
         NeedsHumanInput = "needs_human_input",
         /// The worktree could not be made ready.
         WorktreeFailed = "worktree_failed",
+        /// The task's budget ran out.
+        Exhausted = "exploration_exhausted",
         /// The run could not be carried out.
         Error = "runtime_error",
     }
@@ -223,6 +225,7 @@ fn cut_short(attempt: Attempt) -> Option<(Outcome, &'static str)> {
         Attempt::PreflightBlocked => (Outcome::Blocked, "The preflight checks failed."),
         Attempt::NeedsHumanInput => (Outcome::Blocked, "The worker needs a person to act."),
         Attempt::WorktreeFailed => (Outcome::Blocked, "The worktree could not be made ready."),
+        Attempt::Exhausted => (Outcome::Blocked, "The budget is spent."),
         Attempt::Error => (Outcome::Blocked, "The run could not be carried out."),
         Attempt::Failed => (Outcome::NeedsRevision, "The worker exited with an error."),
         Attempt::VerifyFailed => (Outcome::NeedsRevision, "A check failed."),

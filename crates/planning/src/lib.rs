@@ -15,7 +15,7 @@ mod review;
 mod revision;
 mod risk;
 
-pub use checkpoint::{Checkpoint, CheckpointNumber, CheckpointStatus};
+pub use checkpoint::{Checkpoint, CheckpointNumber, CheckpointStatus, RelayedCheckpoint};
 pub use critic::{Critic, CriticConfig, CriticProfile};
 pub use finding::{Finding, feedback};
 pub use history::{History, PastRun};

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io};
 
 use loopgate_core::Millis;
 
-use crate::{Capture, Family, Stop};
+use crate::{Capture, Confinement, Family, Stop};
 
 /// A program could not be started or waited for.
 #[derive(Debug, thiserror::Error)]
@@ -122,6 +122,8 @@ pub struct Command {
     pub(crate) input: Option<Vec<u8>>,
     pub(crate) timeout: Option<Millis>,
     pub(crate) family: Option<Family>,
+    pub(crate) confinement: Option<Confinement>,
+    pub(crate) interrupts_first: bool,
 }
 
 impl Command {
@@ -136,6 +138,8 @@ impl Command {
             input: None,
             timeout: None,
             family: None,
+            confinement: None,
+            interrupts_first: false,
         }
     }
 
@@ -174,6 +178,16 @@ impl Command {
     /// Lets a later process find and end this run, should we be killed during it.
     pub fn family(self, family: Option<&Family>) -> Self {
         Self { family: family.cloned(), ..self }
+    }
+
+    /// Lets it write only where `confinement` allows.
+    pub fn confine(self, confinement: Confinement) -> Self {
+        Self { confinement: Some(confinement), ..self }
+    }
+
+    /// When it has to be ended, sends the child SIGINT and gives it a moment, before anything else.
+    pub fn interrupt_first(self) -> Self {
+        Self { interrupts_first: true, ..self }
     }
 
     /// Runs it to its end, and then ends whatever it left running.

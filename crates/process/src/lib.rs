@@ -16,6 +16,7 @@
 
 mod capture;
 mod command;
+mod confine;
 mod descendants;
 mod family;
 mod identity;
@@ -24,6 +25,7 @@ mod supervise;
 
 pub use capture::Capture;
 pub use command::{Command, End, Environment, Finished, ProcessError, Stream, Watcher};
+pub use confine::{CannotConfine, Confinement};
 pub use family::Family;
 pub use identity::System;
 pub use stop::Stop;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use loopgate_core::{Digest, Millis, lease::Processes};
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin};
 use tokio::time::{sleep, timeout};
@@ -17,6 +17,7 @@ use crate::{Capture, Command, End, Finished, Stop, Stream, System, Watcher, stop
 
 /// How long output is awaited once every known process has gone. Only a stranger can delay it.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
+const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) fn run(
     command: &Command,
@@ -37,7 +38,16 @@ async fn supervise(
     let mark = unique_variable();
     let bystanders = Census::take();
     let started = Instant::now();
-    let mut child = spawn(command, &mark)?;
+    let mut child = match &command.confinement {
+        None => spawn(command, &mark)?,
+        Some(confinement) => {
+            let runtime = tokio::runtime::Handle::current();
+            confinement.around(|| {
+                let _context = runtime.enter();
+                spawn(command, &mark)
+            })?
+        }
+    };
     let leader = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()));
     let noted = command.family.as_ref().zip(leader);
     noted.inspect(|(family, leader)| family.note_leader(*leader));
@@ -60,6 +70,11 @@ async fn supervise(
                 _ = child.wait() => End::Exited,
                 end = cut_off(command.timeout, started, stop, watcher) => end,
             };
+            if let Some(leader) = leader.filter(|_| command.interrupts_first && end != End::Exited)
+            {
+                let _ = kill_process(leader, Signal::INT);
+                let _ = timeout(INTERRUPT_GRACE, child.wait()).await;
+            }
             while let Some(pause) = sweep.step() {
                 sleep(pause).await;
             }

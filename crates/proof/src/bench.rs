@@ -92,6 +92,15 @@ pub struct Context<'a> {
     pub observe: &'a dyn Fn(Step<'_>),
 }
 
+/// Where a worker is to work.
+#[derive(Clone, Debug)]
+pub struct Post {
+    /// The shell to run it in.
+    pub shell: Shell,
+    /// The folders that it needs to write to.
+    pub writable: Vec<Utf8PathBuf>,
+}
+
 /// A task's worktree, in the hands of the engine.
 pub struct Bench<'a> {
     pub(crate) repo: &'a Repo,
@@ -241,10 +250,11 @@ impl<'a> Bench<'a> {
         if self.has_python { self.vet_python_checks() } else { Ok(()) }
     }
 
-    /// Gives the worktree to a worker, and tells the shell to run it in.
-    pub fn hand_over(&mut self) -> Result<Shell> {
+    /// Gives the worktree to a worker.
+    pub fn hand_over(&mut self) -> Result<Post> {
         self.handed_over = true;
-        self.shell(Builder::Worker)
+        let writable = vec![self.site.worktree.clone(), self.slot.folder(Builder::Worker)];
+        Ok(Post { shell: self.shell(Builder::Worker)?, writable })
     }
 
     /// Where it is.
@@ -297,13 +307,7 @@ impl<'a> Bench<'a> {
         Ok(Some(self.kept_folder()).filter(|kept| kept.exists()))
     }
 
-    /// Removes a worktree that was never handed over.
-    pub(crate) fn remove_unused(self) -> Result<()> {
-        self.repo.remove_worktree(self.worktree.clone().never_worked_in())?;
-        self.clear_site()
-    }
-
-    fn clear_site(&self) -> Result<()> {
+    pub(crate) fn clear_site(&self) -> Result<()> {
         files::remove(self.site.room.as_ref())?;
         files::remove(self.site.private.as_ref())?;
         // This fails, as it should, while the folder of kept files is in it.

@@ -10,7 +10,7 @@ use loopgate_worktree::{Change, Edit, TreeId};
 
 use crate::cache::Builder;
 use crate::step::failure;
-use crate::{Bench, ProofError, Purpose, Result, files, run_checks};
+use crate::{Approval, Bench, ProofError, Purpose, Result, files, run_checks};
 
 /// How each check went before the work, in the order of the rules.
 #[derive(Clone, Debug)]
@@ -25,6 +25,8 @@ pub struct Examination {
     pub findings: Vec<Finding>,
     /// The files whose tests or test configuration were changed.
     pub edited_tests: Vec<String>,
+    /// A reviewer's approval, if one was asked and gave it.
+    pub approval: Option<Approval>,
 }
 
 pub(crate) struct Trial {
@@ -97,7 +99,7 @@ impl Bench<'_> {
                 paths: keys(rewritten.iter().map(|change| &change.path)),
             });
         }
-        Ok(Examination { runs, findings, edited_tests: Vec::new() })
+        Ok(Examination { runs, findings, ..Examination::default() })
     }
 
     /// Holds the real difference against the scope, and against the tests as they were.

@@ -15,15 +15,16 @@ mod isolation;
 mod origin;
 mod provide;
 mod receipt;
+mod replica;
 mod rules;
 mod sorting;
 mod state;
 mod step;
 
-pub use bench::{Bench, Context, Site};
+pub use bench::{Bench, Context, Post, Site};
 pub use error::{ProofError, Result};
 pub use examine::{Baseline, Examination};
 pub use origin::{Origin, usual_check};
-pub use receipt::{CheckRecord, Claim, Receipt, ReceiptReport};
+pub use receipt::{Approval, CheckRecord, Claim, Receipt, ReceiptReport};
 pub use rules::{AfterFailedCheck, Rules};
 pub use step::{Purpose, Step, run_checks};

@@ -8,9 +8,8 @@ use loopgate_store::{StoreError, local};
 use loopgate_worktree::{Repo, SavedPatch, TreeId};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Baseline, Bench, Context, Examination, Origin, ProofError, Purpose, Result, Rules, Site,
-};
+use crate::replica::Replica;
+use crate::{Baseline, Bench, Context, Examination, Origin, ProofError, Purpose, Result, Rules};
 
 const CHANGED: &str = "the receipt has been changed since it was issued";
 
@@ -38,6 +37,22 @@ pub struct CheckRecord {
     pub exit_code_before: Option<i32>,
     /// Whether it failed then.
     pub failed_before: bool,
+}
+
+/// A reviewer's word that a patch is right.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    /// Who reviewed it.
+    pub reviewer: String,
+    verdict: String,
+    remarks: String,
+}
+
+impl Approval {
+    /// The approval of `reviewer`, who said `remarks`.
+    pub fn new(reviewer: String, remarks: &str) -> Self {
+        Self { reviewer, verdict: "approved".to_owned(), remarks: remarks.to_owned() }
+    }
 }
 
 impl CheckRecord {
@@ -78,6 +93,7 @@ struct Statement {
     scope: Vec<String>,
     edited_tests: Vec<String>,
     test_edits_accepted: bool,
+    review: Option<Approval>,
 }
 
 /// States that certain checks passed on the tree that a patch makes of a base.
@@ -156,6 +172,7 @@ impl Bench<'_> {
             scope: self.rules.scope.clone(),
             edited_tests: examination.edited_tests.clone(),
             test_edits_accepted: self.rules.accept_test_edits,
+            review: examination.approval.clone(),
         };
         Some(Receipt { digest: Digest::of(json::render(&statement)), statement })
     }
@@ -250,17 +267,12 @@ impl Statement {
             ..Rules::default()
         };
         let tree = repo.store_result(repo.tree_of(self.origin.base)?, patch)?;
-        let site = Site::apart(repo, self.origin.clone(), &rules, home, None)?;
-        let mut bench = Bench::open(repo, site, rules, context)?;
-        let mut run = || {
-            if self.set_up_after_patch {
-                bench.show(tree)?;
-            }
-            bench.prepare()?;
-            Ok(bench.trial(tree, Purpose::Verify)?.runs)
+        let replica = Replica {
+            origin: self.origin.clone(),
+            rules,
+            tree,
+            set_up_after_patch: self.set_up_after_patch,
         };
-        let runs = run();
-        bench.remove_unused()?;
-        runs
+        replica.with(repo, home, context, |bench| Ok(bench.trial(tree, Purpose::Verify)?.runs))
     }
 }

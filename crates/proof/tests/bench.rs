@@ -68,7 +68,7 @@ proptest! {
     #[test]
     fn only_a_real_fix_is_proved_and_the_worker_loses_nothing(moves in prop::sample::subsequence(&MOVES[..], 0..=6)) {
         with_bench(|_, _, mut bench| {
-            let worker = bench.hand_over().unwrap();
+            let worker = bench.hand_over().unwrap().shell;
             assert!(worker.run(&moves.join("\n")).unwrap().passed());
             let left = listing(&worker.folder);
             let examination = bench.examine().unwrap();
@@ -82,7 +82,7 @@ proptest! {
 #[test]
 fn a_changed_byte_voids_a_receipt() {
     with_bench(|root, repo, mut bench| {
-        assert!(bench.hand_over().unwrap().run(MOVES[0]).unwrap().passed());
+        assert!(bench.hand_over().unwrap().shell.run(MOVES[0]).unwrap().passed());
         let examination = bench.examine().unwrap();
         let files = ["receipt.json", "change.patch"].map(|name| root.join(name));
         let (patch, _) = bench.save_patch(&files[1]).unwrap();

@@ -135,10 +135,10 @@ impl QueueTransaction<'_> {
         Claim { task, lease, term }
     }
 
-    /// Moves the lease's deadline. Returns `false` if the lease is lost.
-    pub fn renew(&mut self, claim: &Claim) -> Result<bool> {
+    /// Proves that the lease is intact, and gives the task as it is stored, to [`Self::keep`] it.
+    pub fn reclaim(&self, claim: &Claim) -> Result<Option<Held>> {
         let stored = self.queue.stored_under(&self.documents, claim)?;
-        Ok(stored.map(|task| self.keep(Held(Claim { task, ..claim.clone() }))).is_some())
+        Ok(stored.map(|task| Held(Claim { task, lease: claim.lease.clone(), term: claim.term })))
     }
 
     /// Proves that the lease is intact. Members that scripts added to the file are taken over.

@@ -108,6 +108,20 @@ struct Request {
 }
 
 impl Queue {
+    /// The tasks that `task` revises, nearest first, each with its folder.
+    pub fn ancestors(&self, view: &View, task: &Task) -> Vec<(Folder, Task)> {
+        let mut ancestors = Vec::<(Folder, Task)>::new();
+        let mut parent = task.revision_of.clone();
+        while let Some(id) =
+            parent.filter(|id| *id != task.id && ancestors.iter().all(|(_, seen)| seen.id != *id))
+        {
+            let Ok(found) = self.find_in(view, &id) else { break };
+            parent = found.1.revision_of.clone();
+            ancestors.push(found);
+        }
+        ancestors
+    }
+
     /// The lineage of the task `id` at the end of one of its runs, as `view` shows it.
     pub fn lineage_after_run(&self, view: &View, id: &TaskId) -> Result<Lineage> {
         let (folder, task) = self.find_in(view, id)?;
@@ -115,15 +129,13 @@ impl Queue {
         let is_alone = task.revision_of.is_none()
             && task.fence.is_some_and(|fence| fence.0 == 1)
             && task.requeued_at.is_none();
-        let mut parent = task.revision_of.clone();
-        let mut current_path = vec![id.clone()];
-        let mut family = BTreeMap::from([(id.clone(), self.attempt(view, folder, task))]);
-        while let Some(id) = parent.filter(|id| !family.contains_key(id)) {
-            let Ok((folder, task)) = self.find_in(view, &id) else { break };
-            parent = task.revision_of.clone();
-            family.insert(id.clone(), self.attempt(view, folder, task));
-            current_path.insert(0, id);
-        }
+        let line: Vec<_> =
+            self.ancestors(view, &task).into_iter().rev().chain([(folder, task)]).collect();
+        let current_path: Vec<_> = line.iter().map(|(_, task)| task.id.clone()).collect();
+        let attempts = line
+            .into_iter()
+            .map(|(folder, task)| (task.id.clone(), self.attempt(view, folder, task)));
+        let mut family: BTreeMap<_, _> = attempts.collect();
         if !is_alone {
             self.add_descendants(view, &current_path[0], &mut family)?;
         }

@@ -149,7 +149,7 @@ fn a_renewed_lease_is_not_recovered() {
         disk.advance(Millis(TERM.0 - 1));
         assert!(claim(&queue).unwrap().is_none());
         let mut change = queue.begin().unwrap();
-        assert!(change.renew(&held).unwrap());
+        change.keep(change.reclaim(&held).unwrap().unwrap());
         change.commit().unwrap();
     }
 }

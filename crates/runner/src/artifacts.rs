@@ -9,7 +9,7 @@ use serde::Serialize;
 /// Where one task's files are.
 #[derive(Clone, Debug)]
 pub(crate) struct TaskFiles {
-    task: TaskId,
+    pub(crate) task: TaskId,
     pub(crate) folder: RelPath,
 }
 
@@ -60,6 +60,15 @@ impl TaskFiles {
     /// The whole text for the round, where that is more than the task's body.
     pub(crate) fn prompt(&self) -> RelPath {
         self.folder.join("prompt.md")
+    }
+
+    pub(crate) fn log(&self) -> RelPath {
+        self.folder.join("output.log")
+    }
+
+    /// What agents printed, as they printed it.
+    pub(crate) fn events(&self) -> RelPath {
+        self.folder.join("events.jsonl")
     }
 
     pub(crate) fn patch(&self) -> RelPath {

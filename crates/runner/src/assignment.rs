@@ -1,14 +1,15 @@
 //! Settles, from a queue's config and a task's own members, how that task is run and judged.
 
-use loopgate_core::Millis;
 use loopgate_planning::{Basis, RiskLevel, feedback};
 use loopgate_proof::{AfterFailedCheck, Rules, Site};
 use loopgate_queue::{Queue, Task};
 use loopgate_worktree::Repo;
 
 use crate::job::Job;
-use crate::{QueueConfig, Result, Workspace};
+use crate::{QueueConfig, Result, WorkerConfig, Workspace};
 
+/// The member by which a routed task leaves its risk to the worker.
+pub(crate) const RISK_ASSESSMENT: &str = "riskAssessment";
 /// The size of the largest body that is passed in a variable.
 pub(crate) const MAX_INLINE_BODY: usize = 32 << 10;
 /// Feedback is never cut shorter than this. If the body then outgrows its variable, files carry it.
@@ -16,8 +17,7 @@ const MIN_FEEDBACK: usize = 1 << 10;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Assignment {
-    pub(crate) dispatcher: String,
-    pub(crate) timeout: Millis,
+    pub(crate) worker: WorkerConfig,
     pub(crate) rules: Rules,
     pub(crate) basis: Basis,
     pub(crate) risk: Option<RiskLevel>,
@@ -27,16 +27,10 @@ pub(crate) struct Assignment {
 }
 
 impl Assignment {
-    pub(crate) fn new(
-        config: &QueueConfig,
-        dispatcher: &str,
-        task: &Task,
-        job: Option<Job>,
-    ) -> Self {
+    pub(crate) fn new(config: &QueueConfig, task: &Task, job: Option<Job>) -> Self {
         match job {
             Some(job) => Self {
-                dispatcher: job.dispatcher.clone(),
-                timeout: job.timeout_ms,
+                worker: job.worker.clone(),
                 rules: job.rules.clone(),
                 basis: Basis::Checks,
                 risk: config.risk_level,
@@ -49,10 +43,9 @@ impl Assignment {
                 let mut rules =
                     Rules { after_failed_check: AfterFailedCheck::SkipTheRest, ..config.rules() };
                 rules.checks.extend(task.checks.iter().cloned());
-                let assessed = task.members.get("riskAssessment").ok().flatten();
+                let assessed = task.members.get(RISK_ASSESSMENT).ok().flatten();
                 Self {
-                    dispatcher: dispatcher.to_owned(),
-                    timeout: config.timeout(),
+                    worker: config.worker.clone(),
                     rules,
                     basis: Basis::Checkpoint,
                     risk: config
@@ -90,14 +83,18 @@ impl Assignment {
         Ok(Site::on_branch(repo, &workspace.path(&parent), prefix.trim_end_matches('/'), &task.id)?)
     }
 
+    /// All that people have asked for.
+    pub(crate) fn request(&self, task: &Task) -> String {
+        let instructions = self.job.iter().flat_map(|job| &job.instructions);
+        instructions.fold(task.body.clone(), |request, more| {
+            format!("{request}\n\n## A further instruction\n{more}")
+        })
+    }
+
     /// What the worker is asked in this round.
     pub(crate) fn body(&self, task: &Task) -> String {
-        let mut body = task.body.clone();
-        let Some(job) = &self.job else { return body };
-        for instruction in &job.instructions {
-            body += &format!("\n\n## A further instruction\n{instruction}");
-        }
-        if !job.latest.findings.is_empty() {
+        let mut body = self.request(task);
+        if let Some(job) = self.job.as_ref().filter(|job| !job.latest.findings.is_empty()) {
             body += "\n\n";
             let room = MAX_INLINE_BODY.checked_sub(body.len()).filter(|room| *room >= MIN_FEEDBACK);
             body += &feedback(
@@ -106,7 +103,6 @@ impl Assignment {
                 room.unwrap_or(MAX_INLINE_BODY),
             );
         }
-        // A check may print anything, and a variable cannot hold this.
-        body.replace('\0', " ")
+        body
     }
 }

@@ -2,22 +2,24 @@
 
 use std::cell::OnceCell;
 
+use loopgate_agent::Role;
 use loopgate_check::{CommandResult, LoopError, LoopOutcome, Shell};
 use loopgate_core::{Millis, text};
 use loopgate_planning::{Attempt, Basis};
 use loopgate_process::Stop;
 use loopgate_proof::{
-    Bench, CheckRecord, Context, Examination, ProofError, Purpose, Receipt, Step, run_checks,
+    Bench, CheckRecord, Context, Examination, Post, ProofError, Purpose, Receipt, Step, run_checks,
 };
 use loopgate_worktree::{Repo, SavedPatch};
 
-use crate::classify::Kind;
 use crate::job::Job;
+use crate::launch::Errand;
 use crate::progress::Journal;
 use crate::record::{Activity, WorktreeSummary};
 use crate::runner::Planned;
 use crate::tick::Cleanup;
-use crate::{Phase, Result, Runner, RunnerError};
+use crate::worker::Worker;
+use crate::{Phase, Result, Runner, RunnerError, prompt};
 
 const PREFLIGHT_LIMIT: Millis = Millis::minutes(3);
 /// How much of a check's output is kept for the next round.
@@ -34,7 +36,7 @@ pub(crate) enum Halt {
 }
 
 impl Halt {
-    fn on<E: Into<RunnerError>>(attempt: Attempt) -> impl FnOnce(E) -> Self {
+    pub(crate) fn on<E: Into<RunnerError>>(attempt: Attempt) -> impl FnOnce(E) -> Self {
         move |error| match error.into() {
             RunnerError::Proof(ProofError::Interrupted)
             | RunnerError::Loop(LoopError::Interrupted) => Self::Stopped,
@@ -48,6 +50,8 @@ impl Halt {
 pub(crate) struct Performed {
     pub(crate) halt: Option<Halt>,
     pub(crate) activity: Activity,
+    /// The last thing that an agent said.
+    pub(crate) final_message: Option<String>,
     pub(crate) patch: Option<SavedPatch>,
     pub(crate) receipt: Option<Receipt>,
 }
@@ -81,8 +85,13 @@ impl<'s> Session<'s> {
             self.journal.tell(Phase::Planning, plan, format!("Wrote {plan}.json."));
         }
         let mut performed = Performed::default();
-        let examination = self.work(planned, &mut performed.activity).unwrap_or_else(|halt| {
-            performed.halt = Some(halt);
+        let examination = self.work(planned, &mut performed).unwrap_or_else(|halt| {
+            let exhausted = planned
+                .meter
+                .exhausted()
+                .filter(|_| matches!(halt, Halt::Stopped) && !self.runner.stop.is_requested());
+            performed.halt =
+                Some(exhausted.map_or(halt, |reason| Halt::Because(Attempt::Exhausted, reason)));
             None
         });
         if let Err(error) = self.take_stock(planned, examination.as_ref(), &mut performed) {
@@ -90,11 +99,12 @@ impl<'s> Session<'s> {
             performed.halt =
                 is_first_fault.then_some(Halt::Fault(Attempt::Error, error)).or(performed.halt);
         }
-        if let Some(Examination { runs, findings, edited_tests }) = examination {
+        if let Some(Examination { runs, findings, edited_tests, approval }) = examination {
             performed.activity.verification = runs.iter().map(Into::into).collect();
             performed.activity.findings =
                 Some(findings.iter().map(|finding| finding.shortened(4000)).collect());
             performed.activity.edited_tests = edited_tests;
+            performed.activity.review = approval;
         }
         performed
     }
@@ -102,9 +112,9 @@ impl<'s> Session<'s> {
     fn work(
         &mut self,
         planned: &Planned,
-        activity: &mut Activity,
+        performed: &mut Performed,
     ) -> Result<Option<Examination>, Halt> {
-        let assignment = &planned.assignment;
+        let (assignment, activity) = (&planned.assignment, &mut performed.activity);
         Job::of(&planned.claim.task).map_err(Halt::on(Attempt::Error))?;
         let shell = self.shell(planned);
         self.preflight(&shell, activity)?;
@@ -118,12 +128,18 @@ impl<'s> Session<'s> {
             })?;
         }
         if !assignment.job.as_ref().is_some_and(|job| job.judge_only) {
-            let shell = self.bench.as_mut().map_or(Ok(shell.clone()), Bench::hand_over);
-            self.run_worker(planned, shell.map_err(Halt::on(Attempt::Error))?, activity)?;
+            let in_root =
+                || Ok(Post { writable: vec![shell.folder.clone()], shell: shell.clone() });
+            let post = self
+                .bench
+                .as_mut()
+                .map_or_else(in_root, Bench::hand_over)
+                .map_err(Halt::on(Attempt::Error))?;
+            performed.final_message = self.run_worker(planned, post, activity)?;
         }
         let rules = &assignment.rules;
         let examination = match &mut self.bench {
-            _ if rules.checks.is_empty() && rules.scope.is_empty() => return Ok(None),
+            _ if rules.checks.is_empty() && rules.scope.is_empty() => Ok(Examination::default()),
             Some(bench) => bench.examine(),
             None => run_checks(
                 &shell,
@@ -135,20 +151,23 @@ impl<'s> Session<'s> {
             .map(|(runs, findings)| Examination {
                 runs,
                 findings,
-                edited_tests: Vec::new(),
+                ..Examination::default()
             }),
         };
-        let examination = examination.map_err(Halt::on(Attempt::Error))?;
-        // Keeping to a scope proves nothing, so with no check it is only heard of if it was broken.
+        let mut examination = examination.map_err(Halt::on(Attempt::Error))?;
+        if let Some(bench) = &mut self.bench {
+            self.runner.review(planned, bench, self.journal, &mut examination)?;
+        }
+        // A scope or a reviewer proves nothing, so with no check they are heard only if they object.
         Ok(Some(examination).filter(|found| !rules.checks.is_empty() || !found.findings.is_empty()))
     }
 
     fn shell(&self, planned: &Planned) -> Shell {
         let Runner { workspace, queue, .. } = self.runner;
-        let mut shell = workspace.shell(planned.assignment.timeout, self.stop);
+        let mut shell = workspace.shell(planned.assignment.worker.timeout(), self.stop);
         shell.family =
             Some(workspace.family(queue.layout(), &planned.claim.task.id, planned.claim.fence()));
-        self.runner.describe_run(planned, &mut shell.environment);
+        self.runner.describe_run(planned, &planned.body, &mut shell.environment);
         shell
     }
 
@@ -215,57 +234,37 @@ impl<'s> Session<'s> {
         }
     }
 
+    /// Runs the worker, and tells an agent's final message.
     fn run_worker(
         &self,
         planned: &Planned,
-        shell: Shell,
+        post: Post,
         activity: &mut Activity,
-    ) -> Result<(), Halt> {
-        let attempts = &mut activity.dispatch_attempts;
-        let finished = self
-            .runner
-            .dispatch(planned, shell, self.journal, attempts)
-            .map_err(Halt::on(Attempt::Error))?;
-        let Some(last) = attempts.last().filter(|_| !self.stop.is_requested()) else {
-            return Err(Halt::Stopped);
+    ) -> Result<Option<String>, Halt> {
+        let Planned { assignment, body, files, claim, .. } = planned;
+        let no_worker = || RunnerError::NoWorker(self.runner.queue.name().clone());
+        let worker =
+            assignment.worker.worker().ok_or_else(no_worker).map_err(Halt::on(Attempt::Error))?;
+        let name = if let Worker::Agent(host) = worker { host.title() } else { "worker" };
+        let Post { mut shell, mut writable } = post;
+        self.runner.describe_run(planned, body, &mut shell.environment);
+        writable.push(self.runner.workspace.path(&files.checkpoints()));
+        let errand = Errand {
+            worker,
+            role: Role::Worker,
+            label: match &assignment.job {
+                Some(job) => {
+                    format!("round {} of {}: {name}", job.rounds.spent() + 1, job.rounds.limit())
+                }
+                None => format!("{}: {name}", text::head(&claim.task.title, 60)),
+            },
+            prompt: prompt::for_worker(body, &assignment.rules),
+            shell,
+            writable,
         };
-        let class = &last.failure_classification;
-        let said =
-            [&last.result.stderr, &last.result.stdout].map(|stream| text::tail(stream.trim(), 300));
-        let said = said.into_iter().find(|said| !said.is_empty()).unwrap_or("it printed nothing");
-        let because = |attempt, what: &str| {
-            Err(Halt::Because(
-                attempt,
-                format!("The worker {what} ({}): {said}", finished.ending()),
-            ))
-        };
-        match (class.kind, planned.assignment.basis) {
-            (_, Basis::Checks) if finished.could_not_start() => {
-                let command = planned.assignment.dispatcher.clone();
-                Err(Halt::Fault(
-                    Attempt::Error,
-                    RunnerError::WorkerMissing {
-                        command,
-                        ending: finished.ending(),
-                        output: said.to_owned(),
-                    },
-                ))
-            }
-            // Where the checks decide, an exit code is only more of the worker's word.
-            (Kind::Success, _) | (Kind::Failure, Basis::Checks) => Ok(()),
-            (Kind::Failure, Basis::Checkpoint) => because(Attempt::Failed, "failed"),
-            (Kind::NeedsHuman, _) => because(Attempt::NeedsHumanInput, "needs a person to act"),
-            (Kind::Recoverable, _)
-                if planned.claim.task.recoveries()
-                    < self.runner.config.retry.runtime_recovery_max_attempts =>
-            {
-                because(Attempt::Interrupted, "was cut off")
-            }
-            (Kind::Recoverable, _) => {
-                because(Attempt::RuntimeBlocked, "was cut off once too often")
-            }
-            (Kind::Stopped, _) => Err(Halt::Stopped),
-        }
+        let call =
+            self.runner.dispatch(planned, errand, self.journal, &mut activity.dispatch_attempts)?;
+        Ok(matches!(worker, Worker::Agent(_)).then_some(call.message))
     }
 
     /// Notes where the worktree stands, however the run went.
@@ -296,6 +295,7 @@ impl<'s> Session<'s> {
         if let Some(examination) = examination {
             job.latest.findings =
                 examination.findings.iter().map(|finding| finding.shortened(KEPT_OUTPUT)).collect();
+            job.latest.approval.clone_from(&examination.approval);
             job.latest.edited_tests.clone_from(&examination.edited_tests);
             performed.receipt = bench.receipt(
                 &planned.claim.task.id,

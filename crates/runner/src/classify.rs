@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use loopgate_process::{End, Finished, Stream};
+use loopgate_core::Timestamp;
+use loopgate_process::Stream;
 use serde::{Deserialize, Serialize};
 
 use crate::RetryConfig;
@@ -41,6 +42,10 @@ pub(crate) enum Kind {
     Stopped,
     /// The runtime failed, and a fresh session may do better.
     Recoverable,
+    /// An agent is at a limit, which lifts at this time if that is known.
+    Limited(Option<Timestamp>),
+    LoggedOut,
+    OverBudget,
     NeedsHuman,
     Failure,
 }
@@ -62,8 +67,8 @@ impl Classification {
         Self {
             kind,
             category: category.to_owned(),
-            requires_human_action: kind == Kind::NeedsHuman,
-            recoverable_runtime: kind == Kind::Recoverable,
+            requires_human_action: matches!(kind, Kind::NeedsHuman | Kind::LoggedOut),
+            recoverable_runtime: matches!(kind, Kind::Recoverable | Kind::Limited(_)),
             matched_pattern: pattern.map(str::to_owned),
         }
     }
@@ -147,15 +152,12 @@ impl<'a> Scanner<'a> {
         window.drain(..window.len().saturating_sub(searcher.max_pattern_len()));
     }
 
-    pub(crate) fn classify(&self, finished: &Finished) -> Classification {
-        match (finished.end, finished.exit_code, self.first) {
-            (End::Stopped | End::Dismissed, ..) => {
-                Classification::new(Kind::Stopped, "stopped", None)
-            }
-            (End::TimedOut, ..) => Classification::new(Kind::Recoverable, "timeout", None),
-            (End::Exited, 0, _) => Classification::new(Kind::Success, "ok", None),
-            (End::Exited, _, Some(pattern)) => self.patterns.meanings[pattern].clone(),
-            (End::Exited, _, None) => Classification::new(Kind::Failure, "retryable_failure", None),
+    /// For a worker that ended by itself.
+    pub(crate) fn classify(&self, exit_code: i32) -> Classification {
+        match (exit_code, self.first) {
+            (0, _) => Classification::new(Kind::Success, "ok", None),
+            (_, Some(pattern)) => self.patterns.meanings[pattern].clone(),
+            (_, None) => Classification::new(Kind::Failure, "retryable_failure", None),
         }
     }
 }

@@ -1,9 +1,13 @@
 //! The transaction that ends a run: it judges, records, and moves the task or keeps it for a round.
 
-use loopgate_planning::{Attempt, Evidence, Finding, Reviews, RevisionRequest, judge};
+use loopgate_core::json::Opaque;
+use loopgate_planning::{
+    Attempt, Basis, Evidence, Finding, RelayedCheckpoint, Reviews, RevisionRequest, judge,
+};
 use loopgate_queue::{Ending, Folder, Held, QueueTransaction, Status};
 use loopgate_worktree::SavedPatch;
 
+use crate::assignment::RISK_ASSESSMENT;
 use crate::attempt::{Halt, Performed};
 use crate::job::Job;
 use crate::progress::Journal;
@@ -27,6 +31,7 @@ impl Runner<'_> {
     ) -> Result<Conclusion> {
         let Planned {
             claim,
+            meter,
             assignment,
             files,
             plans,
@@ -36,7 +41,7 @@ impl Runner<'_> {
             recovered,
             ..
         } = planned;
-        let Performed { halt, activity, patch, receipt } = performed;
+        let Performed { halt, activity, final_message, patch, receipt } = performed;
         let (id, title, layout) =
             (claim.task.id.clone(), claim.task.title.clone(), self.queue.layout());
         let was_stopped = matches!(halt, Some(Halt::Stopped));
@@ -51,6 +56,12 @@ impl Runner<'_> {
 
         let mut change = self.queue.begin()?;
         let now = change.documents.now();
+        if let Some(message) = final_message.filter(|_| assignment.basis == Basis::Checkpoint)
+            && files.next_checkpoint(&change.documents)? <= plans.checkpoint
+        {
+            let relayed = RelayedCheckpoint::new(&id, plans.checkpoint, &message);
+            change.documents.put(files.checkpoints().json(plans.checkpoint), &relayed);
+        }
         let checkpoints = files.read_checkpoints(&change.documents)?;
         let reviews = Reviews::of(&id, &checkpoints, &plans.acceptance.critic_profile, now);
         let engine = activity.findings.as_deref();
@@ -62,20 +73,31 @@ impl Runner<'_> {
             reviews: &reviews,
             planned: plans.checkpoint,
         };
-        let judgement = judge(evidence, plans.policy, now);
+        let mut judgement = judge(evidence, plans.policy, now);
         let request = RevisionRequest::after(&judgement, evidence);
         let judged = disposition::status(&judgement, engine.unwrap_or_default());
 
         let mut job = assignment.job;
         let last = activity.dispatch_attempts.last().cloned();
         let mut kept = None;
-        let (status, task_path) = match change.confirm(claim)? {
+        let assessment = claim.task.members.get::<Opaque>(RISK_ASSESSMENT).unwrap_or_default();
+        let mut held = change.confirm(claim)?;
+        meter.store(&mut change, layout, held.as_mut().map(Held::task));
+        let (status, task_path) = match held {
             // The task is someone else's now, so only the record of this run is written.
             None => match change.find(&id).map_or(Folder::Active, |(folder, _)| folder) {
                 Folder::Canceled => (Status::Canceled, layout.task(Folder::Canceled, &id)),
                 folder => (Status::LeaseLost, layout.task(folder, &id)),
             },
             Some(mut held) => {
+                let mut end = job.as_mut().map_or(Some(judged), |job| job.spend_round(judged));
+                if let Some(reason) = meter
+                    .exhausted()
+                    .filter(|_| !was_stopped && end != Some(disposition::out_of_budget(end)))
+                {
+                    end = Some(disposition::out_of_budget(end));
+                    judgement.reasons.push(reason);
+                }
                 files.store_plans(&mut change.documents, &plans)?;
                 files.store_verdict(
                     &mut change.documents,
@@ -94,7 +116,8 @@ impl Runner<'_> {
                         &last.as_ref().map(|last| &last.failure_classification),
                     );
                 }
-                let end = job.as_mut().map_or(Some(judged), |job| job.spend_round(judged));
+                // A worker does not get to say that its task needs no approval.
+                task.members.set(RISK_ASSESSMENT, &assessment);
                 if fault.is_none() || job.is_some() {
                     task.members.set(Job::MEMBER, &job);
                 }
@@ -136,6 +159,7 @@ impl Runner<'_> {
             activity,
             dispatch: last.as_ref().map(|last| last.result.clone()),
             dispatch_failure_classification: last.map(|last| last.failure_classification),
+            usage: meter.end_run(),
             stale_recovered: [],
             orphan_recovered: recovered,
             progress: journal.take().into_iter().chain(closing.clone()).collect(),
@@ -143,8 +167,12 @@ impl Runner<'_> {
             run_path,
             lineage: None,
         };
+        // Before the commit, so that whoever follows the log has it when the task is filed.
+        journal.log(format!("[{now}] {status}: {}\n", judgement.reasons.join(" ")).as_bytes());
         self.store_record(&mut change, &mut record)?;
-        let next = kept.map(|claim| self.plan(&mut change, claim, Vec::new())).transpose()?;
+        let next = kept
+            .map(|claim| self.plan(&mut change, claim, Vec::new(), Some(meter.clone())))
+            .transpose()?;
         change.commit()?;
         closing.iter().for_each(|event| journal.observer.event(event));
 
@@ -153,7 +181,8 @@ impl Runner<'_> {
             None => {
                 let patch = patch.filter(|_| status == Status::Completed);
                 Conclusion::Ended(
-                    Ended { record, job, fault, cleanup: Cleanup::Kept }.into(),
+                    Ended { record, job, account: meter.account(), fault, cleanup: Cleanup::Kept }
+                        .into(),
                     patch,
                 )
             }

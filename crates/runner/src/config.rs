@@ -12,9 +12,7 @@ use serde_with::{DefaultOnNull, OneOrMany, serde_as};
 
 use crate::classify::RecoverablePattern;
 use crate::workspace::queue_configs_folder;
-use crate::{Direct, Result, RunnerError, Workspace};
-
-pub(crate) const DEFAULT_TIMEOUT: Millis = Millis::minutes(30);
+use crate::{Direct, Result, RunnerError, WorkerConfig, Workspace};
 
 /// How one queue is run.
 #[serde_as]
@@ -22,10 +20,9 @@ pub(crate) const DEFAULT_TIMEOUT: Millis = Millis::minutes(30);
 #[serde(default, rename_all = "camelCase", expecting = "a queue config object")]
 pub struct QueueConfig {
     queue: Option<Name>,
-    /// The command line that does one task.
-    pub dispatcher: Option<String>,
-    /// The time limit for the worker, and for each check.
-    pub timeout_ms: Option<Period>,
+    /// Who does its tasks.
+    #[serde(flatten)]
+    pub worker: WorkerConfig,
     /// How long a runner may go without renewing its lease.
     pub lease_ms: Option<Period>,
     /// A second bound on that.
@@ -147,12 +144,8 @@ impl QueueConfig {
         }
     }
 
-    pub(crate) fn timeout(&self) -> Millis {
-        self.timeout_ms.map_or(DEFAULT_TIMEOUT, Period::get)
-    }
-
     pub(crate) fn lease_term(&self) -> Millis {
-        let term = self.lease_ms.map_or(self.timeout(), Period::get);
+        let term = self.lease_ms.map_or(self.worker.timeout(), Period::get);
         self.stale_active_ms.map_or(term, |stale| term.min(stale.get()))
     }
 
@@ -162,8 +155,12 @@ impl QueueConfig {
             .any(|list| !list.is_empty());
         let rules = [
             (
-                self.dispatcher.as_ref().is_some_and(|line| line.trim().is_empty()),
+                self.worker.dispatcher.as_ref().is_some_and(|line| line.trim().is_empty()),
                 "`dispatcher` is blank",
+            ),
+            (
+                self.worker.dispatcher.is_some() && self.worker.agent.is_some(),
+                "it names both a `dispatcher` and an `agent`; keep one",
             ),
             (self.rules().checks.iter().any(|check| check.trim().is_empty()), "a check is blank"),
             (
@@ -201,7 +198,10 @@ impl Workspace {
         let Some(path) = path.or_else(usual) else {
             return Ok((name.ok_or(RunnerError::NoQueue)?, QueueConfig::default()));
         };
-        let config: QueueConfig = local::read_json(&self.path(&path))?;
+        // An error in a flattened member does not name its key, unless that part is read alone.
+        let config: QueueConfig = local::read_json(&self.path(&path)).map_err(|error| {
+            local::read_json::<WorkerConfig>(&self.path(&path)).err().unwrap_or(error)
+        })?;
         let by_place = || {
             let stem = path
                 .file_name()

@@ -1,148 +1,197 @@
-//! Starts the worker, tells it about its task, and starts it again where the queue allows.
+//! Starts a worker, waits out its limits, and starts it again where the queue allows.
 
-use loopgate_check::Shell;
-use loopgate_core::{RelPath, text};
-use loopgate_process::{Command, Environment, Finished, Stream, Watcher};
-use loopgate_proof::Site;
-use loopgate_queue::Folder;
+use loopgate_agent::Transcript;
+use loopgate_core::{Timestamp, text};
+use loopgate_planning::{Attempt, Basis};
+use loopgate_process::Stop;
 
-use crate::assignment::MAX_INLINE_BODY;
+use crate::attempt::Halt;
 use crate::classify::{Kind, Scanner};
+use crate::launch::Errand;
 use crate::progress::Journal;
 use crate::record::Dispatch;
 use crate::runner::Planned;
-use crate::{Observer, Phase, Result, Runner};
+use crate::watch::{Call, Reader, Watch};
+use crate::worker::Worker;
+use crate::{Phase, Runner, RunnerError};
 
-/// Any longer, and a title could push a variable past what the kernel allows.
-const MAX_TITLE_CHARS: usize = 8000;
-
-struct WorkerWatcher<'a> {
-    scanner: Scanner<'a>,
-    observer: &'a dyn Observer,
-}
-
-impl Watcher for WorkerWatcher<'_> {
-    fn output(&mut self, stream: Stream, bytes: &[u8]) {
-        self.scanner.scan(stream, bytes);
-        let end = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(400)..]);
-        if let Some(line) = end.lines().map(str::trim).rfind(|line| !line.is_empty()) {
-            self.observer.activity(line);
+impl Call {
+    /// How it ended and what it said, as the end of a sentence.
+    pub(crate) fn account(&self) -> String {
+        let ending = match &*self.classification.category {
+            "idle_timeout" => "silent for too long".to_owned(),
+            _ => self.finished.ending(),
+        };
+        match text::tail(self.message.trim(), 300) {
+            "" => format!("({ending})."),
+            said => format!("({ending}): {said}"),
         }
     }
 }
 
 impl Runner<'_> {
-    /// Sets the `LOOP_*` variables of a run.
-    pub(crate) fn describe_run(&self, planned: &Planned, environment: &mut Environment) {
-        let Planned { claim, files, body, assignment, .. } = planned;
-        let task = &claim.task;
-        let is_inline = body.len() <= MAX_INLINE_BODY;
-        let rounds = assignment.job.as_ref().map(|job| &job.rounds);
-        let values = [
-            ("QUEUE_ID", Some(self.queue.name().to_string())),
-            ("TASK_ID", Some(task.id.to_string())),
-            ("TASK_TITLE", Some(text::head(&task.title, MAX_TITLE_CHARS).replace('\0', " "))),
-            ("RUN_ID", Some(planned.run_id.to_string())),
-            ("MAX_ATTEMPTS", Some(self.config.retry.max_attempts.to_string())),
-            ("SESSION_GENERATION", Some(task.session_generation().to_string())),
-            ("TASK_BODY", is_inline.then(|| body.replace('\0', " "))),
-            ("TASK_BODY_MODE", Some(if is_inline { "inline" } else { "task_file" }.to_owned())),
-            ("PROMPT_FILE", rounds.map(|_| self.workspace.path(&files.prompt()).into())),
-            ("ROUND", rounds.map(|rounds| (rounds.spent() + 1).to_string())),
-            ("MAX_ROUNDS", rounds.map(|rounds| rounds.limit().to_string())),
-        ];
-        for (name, value) in values {
-            // One that we leave out must not come through from a runner that started us.
-            match value {
-                Some(value) => environment.set(format!("LOOP_{name}"), value),
-                None => environment.unset(format!("LOOP_{name}")),
+    /// Runs an errand to its end, through any rate limits. What no retry can mend halts the run.
+    pub(crate) fn call(
+        &self,
+        planned: &Planned,
+        errand: &Errand<'_>,
+        journal: &Journal<'_>,
+        each: &mut dyn FnMut(&Call),
+    ) -> Result<Call, Halt> {
+        let (meter, stop) = (&*planned.meter, &errand.shell.stop);
+        loop {
+            if stop.is_requested() || meter.exhausted().is_some() {
+                return Err(Halt::Stopped);
             }
+            let call = self.start(planned, errand, journal).map_err(Halt::on(Attempt::Error))?;
+            each(&call);
+            let resets_at = match (call.classification.kind, errand.worker) {
+                (Kind::Stopped | Kind::OverBudget, _) => return Err(Halt::Stopped),
+                (Kind::LoggedOut, Worker::Agent(host)) => {
+                    return Err(Halt::Fault(
+                        Attempt::NeedsHumanInput,
+                        RunnerError::LoggedOut { host, message: call.message },
+                    ));
+                }
+                (Kind::Limited(resets_at), _) => resets_at,
+                _ => {
+                    meter.stop_waiting();
+                    return Ok(call);
+                }
+            };
+            let now = journal.now();
+            let Some(pause) = planned
+                .assignment
+                .worker
+                .limit_pause(resets_at.map(|at| at.since(now)), meter.waited())
+            else {
+                meter.stop_waiting();
+                let reason = format!(
+                    "{} is at a limit that outlasts the time this task may wait {}",
+                    errand.worker,
+                    call.account()
+                );
+                return Err(Halt::Because(Attempt::RuntimeBlocked, reason));
+            };
+            let until = now + pause;
+            journal.tell(
+                Phase::Dispatch,
+                "note",
+                format!("{} is at a limit: {}", errand.worker, text::first_line(&call.message)),
+            );
+            journal.tell(
+                Phase::Dispatch,
+                "waiting",
+                format!("waiting {pause}, until {until}; no round is spent"),
+            );
+            meter.waiting(pause, || sleep_until(until, stop, journal));
         }
-        let paths: [(&str, RelPath); 12] = [
-            ("TASK_FILE", self.queue.layout().task(Folder::Active, &task.id)),
-            ("TASK_RUNTIME_DIR", files.folder.clone()),
-            ("TASK_CONTRACT_FILE", files.contract()),
-            ("ACCEPTANCE_PLAN_FILE", files.acceptance_plan()),
-            ("DEV_PLAN_FILE", files.dev_plan()),
-            ("CHECKPOINTS_DIR", files.checkpoints()),
-            ("REVIEWS_DIR", files.reviews()),
-            ("AMENDMENTS_DIR", files.folder.join("amendments")),
-            ("LATEST_AMENDMENT_FILE", files.folder.json("amendments/latest")),
-            ("HUMAN_REVIEW_DECISION_FILE", files.folder.json("human_review_decision")),
-            ("HUMAN_REVISION_REQUEST_FILE", files.folder.json("human_revision_request")),
-            ("HUMAN_INPUT_CONTEXT_FILE", files.human_input_context()),
-        ];
-        for (name, path) in paths {
-            environment.set(format!("LOOP_{name}"), self.workspace.path(&path));
-            environment.set(format!("LOOP_{name}_REL"), path.as_str());
-        }
     }
 
-    /// Sets the `LOOP_*` variables of a worktree.
-    pub(crate) fn describe_site(&self, site: &Site, environment: &mut Environment) {
-        environment.set("LOOP_ROOT", self.workspace.root());
-        environment.set("LOOP_WORKTREE_PATH", &site.worktree);
-        environment.set("LOOP_WORKTREE_PATH_REL", self.shorten(&site.worktree));
-        environment.set("LOOP_WORKTREE_BRANCH", site.branch.as_deref().unwrap_or_default());
+    fn start(
+        &self,
+        planned: &Planned,
+        errand: &Errand<'_>,
+        journal: &Journal<'_>,
+    ) -> crate::Result<Call> {
+        let (command, _scratch) = self.launch(planned, errand)?;
+        let reader = match errand.worker {
+            Worker::Command(_) => Reader::Patterns(Scanner::new(&self.patterns)),
+            Worker::Agent(host) => Reader::Events(Transcript::new(host).into()),
+        };
+        journal.tell(Phase::Dispatch, "running", &errand.label);
+        let mut watch = Watch::new(
+            reader,
+            journal,
+            &planned.meter,
+            planned.assignment.worker.idle_limit(errand.worker),
+        );
+        let finished = command.run(&errand.shell.stop, &mut watch)?;
+        let call = watch.into_call(finished);
+        let status = if call.classification.kind == Kind::Success { "passed" } else { "failed" };
+        let ending = match errand.worker {
+            Worker::Command(_) => call.finished.ending(),
+            Worker::Agent(_) => call.classification.category.replace('_', " "),
+        };
+        journal.tell(
+            Phase::Dispatch,
+            status,
+            format!("{} ({ending}, {})", errand.label, call.finished.elapsed),
+        );
+        Ok(call)
     }
 
-    /// A path from the root of the workspace, if it is in it.
-    pub(crate) fn shorten(&self, path: &camino::Utf8Path) -> String {
-        path.strip_prefix(self.workspace.root()).unwrap_or(path).to_string()
-    }
-
-    /// Runs the worker until an attempt succeeds or may not be repeated, and gives the last one.
+    /// Runs the worker until an attempt succeeds or may not be repeated. Its work can then be judged.
     pub(crate) fn dispatch(
         &self,
         planned: &Planned,
-        mut shell: Shell,
+        mut errand: Errand<'_>,
         journal: &Journal<'_>,
         attempts: &mut Vec<Dispatch>,
-    ) -> Result<Finished> {
+    ) -> Result<Call, Halt> {
         let retry = &self.config.retry;
-        let who = match &planned.assignment.job {
-            Some(job) => {
-                format!("round {} of {}: worker", job.rounds.spent() + 1, job.rounds.limit())
-            }
-            None => format!("{}: worker", text::head(&planned.claim.task.title, 60)),
-        };
-        self.describe_run(planned, &mut shell.environment);
         let mut attempt = 1;
-        loop {
-            shell.environment.set("LOOP_ATTEMPT", attempt.to_string());
-            journal.tell(Phase::Dispatch, "running", &who);
-            let mut watcher =
-                WorkerWatcher { scanner: Scanner::new(&self.patterns), observer: journal.observer };
-            let command =
-                shell.prepare(Command::shell(&planned.assignment.dispatcher, &shell.folder));
-            let finished = command.run(&shell.stop, &mut watcher)?;
-            let classification = watcher.scanner.classify(&finished);
-            let kind = classification.kind;
-            let status = if kind == Kind::Success { "passed" } else { "failed" };
-            journal.tell(
-                Phase::Dispatch,
-                status,
-                format!("{who} ({}, {})", finished.ending(), finished.elapsed),
-            );
-            attempts.push(Dispatch {
-                attempt,
-                failure_classification: classification,
-                result: (&finished).into(),
-            });
-
-            let may_retry = matches!(kind, Kind::Failure | Kind::Recoverable)
+        let call = loop {
+            errand.shell.environment.set("LOOP_ATTEMPT", attempt.to_string());
+            let mut record = |call: &Call| {
+                attempts.push(Dispatch {
+                    attempt,
+                    failure_classification: call.classification.clone(),
+                    result: (&call.finished).into(),
+                });
+            };
+            let call = self.call(planned, &errand, journal, &mut record)?;
+            let may_retry = matches!(call.classification.kind, Kind::Failure | Kind::Recoverable)
                 && attempt < retry.max_attempts.get()
                 && retry
                     .retry_exit_codes
                     .as_ref()
-                    .is_none_or(|codes| codes.contains(&finished.exit_code));
-            if may_retry {
-                shell.stop.sleep(retry.retry_delay_ms);
+                    .is_none_or(|codes| codes.contains(&call.finished.exit_code));
+            if !may_retry {
+                break call;
             }
-            if !may_retry || shell.stop.is_requested() {
-                return Ok(finished);
-            }
+            errand.shell.stop.sleep(retry.retry_delay_ms);
             attempt += 1;
+        };
+        let because = |attempt, what: &str| {
+            Err(Halt::Because(attempt, format!("The worker {what} {}", call.account())))
+        };
+        match (call.classification.kind, planned.assignment.basis) {
+            (_, Basis::Checks) if call.finished.could_not_start() => Err(errand.missing(&call)),
+            // Where the checks decide, an exit code is only more of the worker's word.
+            (Kind::Success, _) | (Kind::Failure, Basis::Checks) => Ok(call),
+            (Kind::Failure, Basis::Checkpoint) => because(Attempt::Failed, "failed"),
+            (Kind::NeedsHuman | Kind::LoggedOut, _) => {
+                because(Attempt::NeedsHumanInput, "needs a person to act")
+            }
+            (Kind::Recoverable, _)
+                if planned.claim.task.recoveries() < retry.runtime_recovery_max_attempts =>
+            {
+                because(Attempt::Interrupted, "was cut off")
+            }
+            (Kind::Recoverable | Kind::Limited(_), _) => {
+                because(Attempt::RuntimeBlocked, "was cut off once too often")
+            }
+            (Kind::Stopped | Kind::OverBudget, _) => Err(Halt::Stopped),
         }
+    }
+}
+
+impl Errand<'_> {
+    pub(crate) fn missing(&self, call: &Call) -> Halt {
+        Halt::Fault(
+            Attempt::Error,
+            RunnerError::WorkerMissing {
+                command: self.worker.to_string(),
+                account: call.account(),
+            },
+        )
+    }
+}
+
+/// By the clock and not by a count of seconds, so that time during which the machine slept counts.
+fn sleep_until(until: Timestamp, stop: &Stop, journal: &Journal<'_>) {
+    while journal.now() < until && !stop.is_requested() {
+        stop.sleep(until.since(journal.now()).min(loopgate_core::Millis::seconds(1)));
     }
 }

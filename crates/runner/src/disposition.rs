@@ -12,6 +12,7 @@ pub(crate) fn status(judgement: &Judgement, findings: &[Finding]) -> Status {
         (Attempt::PreflightBlocked, _) => Status::BlockedPreflight,
         (Attempt::NeedsHumanInput, _) => Status::NeedsHumanInput,
         (Attempt::WorktreeFailed, _) => Status::WorktreeFailed,
+        (Attempt::Exhausted, _) => Status::ExplorationExhausted,
         (Attempt::Error, _) => Status::RuntimeError,
         (Attempt::VerifyFailed, Outcome::NeedsRevision) => Status::VerifyFailed,
         (_, Outcome::Superseded) => Status::Superseded,
@@ -46,6 +47,16 @@ pub(crate) fn after_round(
         }
         // The work was not judged, so the round does not count.
         _ => Some(status),
+    }
+}
+
+/// The same, for a task whose budget is spent: whatever would have gone on, or gave up, ends here.
+pub(crate) fn out_of_budget(end: Option<Status>) -> Status {
+    match end {
+        None | Some(Status::RuntimeInterrupted | Status::ProjectInProgress | Status::Failed) => {
+            Status::ExplorationExhausted
+        }
+        Some(status) => status,
     }
 }
 

@@ -3,12 +3,15 @@
 use std::fmt::Display;
 
 use camino::Utf8PathBuf;
+use loopgate_agent::Host;
 use loopgate_check::{LoopOutcome, loops_folder};
 use loopgate_core::text::{counted, listed};
-use loopgate_core::{RelPath, Timestamp};
+use loopgate_core::{Millis, RelPath, Timestamp};
+use loopgate_process::{Command, Stop};
 use loopgate_queue::Folder;
 use serde::Serialize;
 
+use crate::worker::find;
 use crate::workspace::{configs_folder, queue_configs_folder};
 use crate::{Result, Summary, Workspace};
 
@@ -74,7 +77,7 @@ impl Checks {
 }
 
 impl Workspace {
-    /// Checks every config, every loop's state and every task file.
+    /// Checks every config, every loop's state, every task file, and the agents.
     pub fn doctor(&self) -> Result<Diagnosis> {
         let mut checks = Checks::default();
         checks.add("root-exists", Level::Fail, self.root().is_dir(), self.root());
@@ -112,7 +115,13 @@ impl Workspace {
                 .into_iter()
                 .for_each(|damage| checks.warn(format!("queue:{name}:damaged"), damage));
         }
-        let Checks(checks) = checks;
+        // Each of these programs takes a while to start.
+        let agents = std::thread::scope(|threads| {
+            let asked: Vec<_> =
+                Host::ALL.iter().map(|host| threads.spawn(|| self.examine_agent(*host))).collect();
+            asked.into_iter().filter_map(|thread| thread.join().ok()).collect::<Vec<_>>()
+        });
+        let checks: Vec<_> = checks.0.into_iter().chain(agents).collect();
         let fail_count = checks.iter().filter(|check| check.is_failure()).count();
         Ok(Diagnosis {
             version: 1,
@@ -124,6 +133,26 @@ impl Workspace {
             checks,
             summaries: self.summarize(None, SUMMARIZED_RUNS)?,
         })
+    }
+
+    fn examine_agent(&self, host: Host) -> DoctorCheck {
+        let (title, tested) = (host.title(), host.tested_version());
+        let version = find(host).map(|program| {
+            let ask =
+                Command::new(program, self.root()).args(["--version"]).timeout(Millis::seconds(20));
+            Host::version_in(&ask.run(&Stop::default(), &mut ()).ok()?.stdout.text())
+        });
+        let (ok, detail) = match version {
+            None => (true, format!("{title} is not installed")),
+            Some(Some(version)) if version == tested => {
+                (true, format!("{title} {version} is installed, and is the tested version"))
+            }
+            Some(Some(version)) => {
+                (false, format!("{title} {version} is installed; the tested version is {tested}"))
+            }
+            Some(None) => (false, format!("{title} is installed, and does not tell its version")),
+        };
+        DoctorCheck { id: format!("agent:{host}"), level: Level::Warn, ok, detail }
     }
 
     fn examine_loop(&self, spec: &RelPath, checks: &mut Checks) {

@@ -27,6 +27,7 @@ loopgate_core::words! {
         MaxTasks = "max_tasks",
         Locked = "locked",
         Interrupted = "interrupted",
+        LoginRequired = "login_required",
     }
 }
 
@@ -113,7 +114,9 @@ impl Runner<'_> {
             StopReason::Locked => ("locked", StopReason::Locked),
             StopReason::Empty => ("drained", StopReason::Empty),
             StopReason::MaxTasks if remaining == 0 => ("drained", StopReason::Empty),
-            reason @ (StopReason::MaxTasks | StopReason::Interrupted) => ("partial", reason),
+            reason @ (StopReason::MaxTasks
+            | StopReason::Interrupted
+            | StopReason::LoginRequired) => ("partial", reason),
         };
         Ok(Drain {
             queue: self.queue.name().clone(),
@@ -152,6 +155,12 @@ impl Runner<'_> {
                 task_path: run.task_path.clone(),
                 run_path: run.run_path.clone(),
             });
+            if tick.needs_login() {
+                tracing::warn!("{}", tick.reasons().join(" "));
+                // No other thread takes a further task either.
+                ticks.store(usize::MAX / 2, Ordering::SeqCst);
+                break StopReason::LoginRequired;
+            }
         };
         Ok((lines, reason))
     }

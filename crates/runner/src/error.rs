@@ -1,7 +1,8 @@
+use loopgate_agent::Host;
 use loopgate_check::LoopError;
 use loopgate_core::json::JsonError;
 use loopgate_core::{Name, RelPath, TaskId};
-use loopgate_process::ProcessError;
+use loopgate_process::{CannotConfine, ProcessError};
 use loopgate_proof::ProofError;
 use loopgate_queue::QueueError;
 use loopgate_store::StoreError;
@@ -17,7 +18,7 @@ pub enum RunnerError {
     #[error("no queue is named")]
     NoQueue,
     /// Neither a flag nor a config names the worker.
-    #[error("the queue {0} has no dispatcher")]
+    #[error("the queue {0} has no agent and no dispatcher")]
     NoWorker(Name),
     /// A task that is judged by checks has none.
     #[error("no check is given, and only a check can prove the work")]
@@ -39,16 +40,37 @@ pub enum RunnerError {
     /// An output file is already there.
     #[error("{0} already exists")]
     OutputExists(RelPath),
-    /// The shell could not find the dispatcher, or not execute it.
-    #[error("the dispatcher `{command}` could not be started ({ending}): {output}")]
+    /// The shell could not find a worker or reviewer, or not execute it.
+    #[error("`{command}` could not be started {account}")]
     WorkerMissing {
         /// The command line.
         command: String,
-        /// How it ended.
-        ending: String,
-        /// What the shell said.
-        output: String,
+        /// How it ended, and what the shell said.
+        account: String,
     },
+    /// An agent is not on `PATH`.
+    #[error("{} is not installed: there is no `{}` on PATH", .0.title(), .0.program())]
+    NotInstalled(Host),
+    /// An agent has no login that works.
+    #[error("{} cannot log in: {message}\n{}", .host.title(), .host.login_hint())]
+    LoggedOut {
+        /// The agent.
+        host: Host,
+        /// What it said.
+        message: String,
+    },
+    /// The worker's settings do not fit together.
+    #[error("{0}")]
+    Settings(&'static str),
+    /// A path that a confined worker is to write to does not exist.
+    #[error("cannot allow writing to {0}, which does not exist")]
+    NoSuchPath(camino::Utf8PathBuf),
+    /// The kernel cannot confine the worker.
+    #[error(transparent)]
+    CannotConfine(#[from] CannotConfine),
+    /// No queue has the task.
+    #[error("no queue here has the task {0}")]
+    NoSuchTask(TaskId),
     /// The task was not made by [`crate::Direct`].
     #[error("the task {0} was not started by `do`")]
     NoJob(TaskId),

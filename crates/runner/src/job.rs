@@ -2,22 +2,21 @@
 
 use camino::Utf8PathBuf;
 use loopgate_breaker::Rounds;
-use loopgate_core::{Millis, TaskId};
+use loopgate_core::TaskId;
 use loopgate_planning::Finding;
-use loopgate_proof::{CheckRecord, Origin, Rules, Site};
+use loopgate_proof::{Approval, CheckRecord, Origin, Rules, Site};
 use loopgate_queue::Task;
 use loopgate_worktree::{FileStat, Repo};
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, RunnerError};
+use crate::{Result, RunnerError, WorkerConfig};
 
 /// The member `job` of a task file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Job {
     pub(crate) version: u32,
-    pub(crate) dispatcher: String,
-    pub(crate) timeout_ms: Millis,
+    pub(crate) worker: WorkerConfig,
     pub(crate) origin: Origin,
     /// The folder of the worktree and of what goes with it.
     pub(crate) home: Utf8PathBuf,
@@ -38,6 +37,7 @@ pub(crate) struct Latest {
     pub(crate) findings: Vec<Finding>,
     pub(crate) checks: Vec<CheckRecord>,
     pub(crate) edited_tests: Vec<String>,
+    pub(crate) approval: Option<Approval>,
     pub(crate) diffstat: Vec<FileStat>,
     /// What the worker wrote that the patch cannot carry.
     pub(crate) ignored_files: Vec<String>,

@@ -6,14 +6,20 @@ use std::time::{Duration, Instant};
 use loopgate_process::Stop;
 use loopgate_queue::Claim;
 
+use crate::meter::Meter;
 use crate::{Result, Runner};
 
 /// How soon a cancellation is noticed.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 impl Runner<'_> {
-    /// Runs `work` under a stop that is also requested if `claim` is lost.
-    pub(crate) fn keeping<T>(&self, claim: &Claim, work: impl FnOnce(&Stop) -> T) -> T {
+    /// Runs `work` under a stop that is also requested if `claim` is lost or its time is spent.
+    pub(crate) fn keeping<T>(
+        &self,
+        claim: &Claim,
+        meter: &Meter,
+        work: impl FnOnce(&Stop) -> T,
+    ) -> T {
         let stop = &self.stop.child();
         let (working, ended) = channel::<()>();
         let renew_every = Duration::from(claim.term()) / 3;
@@ -23,10 +29,13 @@ impl Runner<'_> {
                 while ended.recv_timeout(WATCH_INTERVAL.min(renew_every))
                     == Err(RecvTimeoutError::Timeout)
                 {
-                    let is_held = if renewed.elapsed() < renew_every {
+                    if meter.is_out_of_time() {
+                        stop.request();
+                    }
+                    let is_held = if renewed.elapsed() < renew_every && !meter.is_due() {
                         self.queue.is_held(claim).map_err(Into::into)
                     } else {
-                        self.renew(claim).inspect(|_| renewed = Instant::now())
+                        self.renew(claim, meter).inspect(|_| renewed = Instant::now())
                     };
                     match is_held {
                         Ok(true) => {}
@@ -42,14 +51,16 @@ impl Runner<'_> {
         })
     }
 
-    fn renew(&self, claim: &Claim) -> Result<bool> {
+    fn renew(&self, claim: &Claim, meter: &Meter) -> Result<bool> {
         let mut shift = self.shift();
         let mut change = self.queue.begin()?;
-        let is_held = change.renew(claim)?;
+        let Some(mut held) = change.reclaim(claim)? else { return Ok(false) };
+        meter.store(&mut change, self.queue.layout(), Some(held.task()));
+        change.keep(held);
         if let Some(admission) = &mut shift.admission {
             change.admit(admission, claim.term())?;
         }
         change.commit()?;
-        Ok(is_held)
+        Ok(true)
     }
 }

@@ -7,6 +7,10 @@ use loopgate_proof::{Purpose, Step};
 use loopgate_store::Store;
 use serde::Serialize;
 
+use crate::Workspace;
+use crate::artifacts::TaskFiles;
+use crate::log::Log;
+
 loopgate_core::words! {
     /// The part of a run that an event belongs to.
     pub enum Phase {
@@ -61,17 +65,42 @@ pub trait Observer: Sync {
 
 impl Observer for () {}
 
-/// Tells an observer of each event, and keeps them for the run's record.
+/// Tells an observer of each event, writes it to the task's log, and keeps it for the run's record.
 pub(crate) struct Journal<'a> {
     clock: &'a Store,
     pub(crate) observer: &'a dyn Observer,
     task: Option<TaskId>,
+    log: Option<Log>,
+    agent_events: Option<Log>,
     events: RefCell<Vec<Event>>,
 }
 
 impl<'a> Journal<'a> {
-    pub(crate) fn new(clock: &'a Store, observer: &'a dyn Observer, task: Option<TaskId>) -> Self {
-        Self { clock, observer, task, events: RefCell::default() }
+    pub(crate) fn new(
+        workspace: &'a Workspace,
+        observer: &'a dyn Observer,
+        files: Option<&TaskFiles>,
+    ) -> Self {
+        Self {
+            clock: &workspace.store,
+            observer,
+            task: files.map(|files| files.task.clone()),
+            log: files.map(|files| Log::new(workspace.path(&files.log()))),
+            agent_events: files.map(|files| Log::new(workspace.path(&files.events()))),
+            events: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    pub(crate) fn log(&self, bytes: &[u8]) {
+        self.log.iter().for_each(|log| log.write(bytes));
+    }
+
+    pub(crate) fn log_events(&self, bytes: &[u8]) {
+        self.agent_events.iter().for_each(|log| log.write(bytes));
     }
 
     /// An event that the observer is to hear of later, once it has been committed.
@@ -96,6 +125,9 @@ impl<'a> Journal<'a> {
     }
 
     fn add(&self, event: Event) {
+        if !matches!(event.phase, Phase::Queue | Phase::Planning) && event.status != "skipped" {
+            self.log(format!("[{}] {}\n", event.at, event.message).as_bytes());
+        }
         self.observer.event(&event);
         self.events.borrow_mut().push(event);
     }
@@ -120,6 +152,7 @@ impl<'a> Journal<'a> {
                 self.tell(phase, "running", what);
             }
             Step::Ran(purpose, ran) => {
+                self.log(ran.output.as_bytes());
                 let (phase, what) = describe(purpose, &ran.command);
                 let status = match (purpose, ran.passed()) {
                     (Purpose::Confirm, false) => "confirmed",

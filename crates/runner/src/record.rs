@@ -9,6 +9,7 @@ use loopgate_planning::{
     CheckCounts, CheckpointNumber, Finding, History, Judgement, Outcome, PastRun, Plans, ProvedBy,
     ReviewStatus, Reviews, RevisionRequest, RiskLevel, Tally,
 };
+use loopgate_proof::Approval;
 use loopgate_queue::{Layout, Lineage, Recovered, Status};
 use loopgate_store::{Result, Transaction, View};
 use loopgate_worktree::{CommitId, Inspection};
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::TaskFiles;
 use crate::classify::Classification;
-use crate::{Event, RetryConfig};
+use crate::{Event, RetryConfig, Spend};
 
 /// The file `runs/<run id>.json`.
 #[derive(Clone, Debug, Serialize)]
@@ -39,6 +40,7 @@ pub(crate) struct RunRecord {
     pub(crate) activity: Activity,
     pub(crate) dispatch: Option<CommandResult>,
     pub(crate) dispatch_failure_classification: Option<Classification>,
+    pub(crate) usage: Spend,
     pub(crate) stale_recovered: [(); 0],
     pub(crate) orphan_recovered: Vec<Recovered>,
     pub(crate) progress: Vec<Event>,
@@ -58,6 +60,7 @@ pub(crate) struct Activity {
     /// What the engine found, if it ran checks.
     pub(crate) findings: Option<Vec<Finding>>,
     pub(crate) edited_tests: Vec<String>,
+    pub(crate) review: Option<Approval>,
 }
 
 #[derive(Clone, Debug, Serialize)]

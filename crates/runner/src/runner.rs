@@ -1,6 +1,6 @@
 //! Takes a task, and sees it through its runs.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use loopgate_core::lease::Fence;
 use loopgate_core::{Name, RelPath, RunId, Timestamp};
@@ -17,10 +17,13 @@ use crate::attempt::Session;
 use crate::classify::Patterns;
 use crate::conclude::Conclusion;
 use crate::job::Job;
+use crate::meter::Meter;
 use crate::progress::Journal;
 use crate::record::recent_runs;
 use crate::tick::{Ended, TickKind};
-use crate::{Observer, QueueConfig, Result, RunnerError, Tick, Workspace, disposition};
+use crate::{
+    Observer, QueueConfig, Result, RunnerError, Tick, WorkerConfig, Workspace, disposition,
+};
 
 /// Runs the tasks of one queue.
 pub struct Runner<'a> {
@@ -44,6 +47,7 @@ pub(crate) struct Shift {
 /// A run whose plans are stored, and whose slow work is still to do.
 pub(crate) struct Planned {
     pub(crate) claim: Claim,
+    pub(crate) meter: Arc<Meter>,
     pub(crate) assignment: Assignment,
     pub(crate) files: TaskFiles,
     pub(crate) plans: Plans,
@@ -86,9 +90,12 @@ impl<'a> Runner<'a> {
 
     /// Lets `take_tasks` hold `queue.lock` from its first task to its end.
     pub(crate) fn admitted<T>(&self, take_tasks: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.config.dispatcher.as_ref().is_none_or(|line| line.trim().is_empty()) {
-            return Err(RunnerError::NoWorker(self.queue.name().clone()));
+        if self.config.worker.reviewer.is_some() && !self.config.worktree.enabled {
+            return Err(RunnerError::Settings(
+                "a reviewer reviews a patch, and so needs a queue with `worktree.enabled`",
+            ));
         }
+        self.vet(&self.config.worker)?;
         let outcome = take_tasks();
         let admission = self.shift().admission.take();
         // The lock names this process, so it holds nobody up for long if it cannot be removed.
@@ -96,6 +103,14 @@ impl<'a> Runner<'a> {
             tracing::warn!("{error}");
         }
         outcome
+    }
+
+    /// Refuses a worker that cannot be started, and says first what cannot be held to its budget.
+    pub(crate) fn vet(&self, worker: &WorkerConfig) -> Result<()> {
+        for caution in worker.vet(self.queue.name(), self.workspace.root())? {
+            tracing::warn!("{caution}");
+        }
+        Ok(())
     }
 
     pub(crate) fn next(&self) -> Result<Tick> {
@@ -116,8 +131,9 @@ impl<'a> Runner<'a> {
         if claim.is_none() && recovered.is_empty() {
             return tick(TickKind::Empty);
         }
-        let planned =
-            claim.map(|claim| self.plan(&mut change, claim, recovered.clone())).transpose()?;
+        let planned = claim
+            .map(|claim| self.plan(&mut change, claim, recovered.clone(), None))
+            .transpose()?;
         change.commit()?;
         shift.admission = Some(admission);
         drop(shift);
@@ -156,22 +172,23 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Writes the plans for the next run of a claimed task.
+    /// Writes the plans for the next run of a claimed task, which may have a `meter` running.
     pub(crate) fn plan(
         &self,
         change: &mut QueueTransaction<'_>,
         claim: Claim,
         recovered: Vec<Recovered>,
+        meter: Option<Arc<Meter>>,
     ) -> Result<Planned> {
         let (task, layout, documents) = (&claim.task, self.queue.layout(), &mut change.documents);
         // A damaged job is reported by the run, so that it fails this task and not the queue.
         let job = Job::of(task).ok().flatten();
-        let assignment = Assignment::new(
-            &self.config,
-            self.config.dispatcher.as_deref().unwrap_or_default(),
-            task,
-            job,
-        );
+        let assignment = Assignment::new(&self.config, task, job);
+        let meter = meter.unwrap_or_else(|| {
+            let ancestors: Vec<_> =
+                self.queue.ancestors(documents, task).into_iter().map(|(_, task)| task).collect();
+            Meter::new(task, &ancestors, assignment.worker.budget).into()
+        });
         let files = TaskFiles::new(layout, &task.id);
         let started_at = documents.now();
         let brief = Brief {
@@ -200,6 +217,7 @@ impl<'a> Runner<'a> {
         })?;
         Ok(Planned {
             claim,
+            meter,
             assignment,
             files,
             plans,
@@ -213,10 +231,9 @@ impl<'a> Runner<'a> {
 
     /// Runs a task under one lease and in one worktree, for as many rounds as it takes or has.
     pub(crate) fn see_through(&self, mut planned: Planned) -> Result<Ended> {
-        let claim = planned.claim.clone();
-        let journal =
-            Journal::new(&self.workspace.store, self.observer, Some(claim.task.id.clone()));
-        self.keeping(&claim, |stop| {
+        let (claim, meter) = (planned.claim.clone(), planned.meter.clone());
+        let journal = Journal::new(self.workspace, self.observer, Some(&planned.files));
+        self.keeping(&claim, &meter, |stop| {
             self.workspace.end_workers(
                 self.queue.layout(),
                 &claim.task.id,

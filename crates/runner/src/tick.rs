@@ -5,6 +5,7 @@ use loopgate_queue::{QueueLock, Status};
 use serde::{Serialize, Serializer};
 
 use crate::job::Job;
+use crate::meter::Account;
 use crate::record::RunRecord;
 use crate::{Event, RunnerError};
 
@@ -71,6 +72,7 @@ pub(crate) enum TickKind {
 pub(crate) struct Ended {
     pub(crate) record: RunRecord,
     pub(crate) job: Option<Job>,
+    pub(crate) account: Account,
     /// The error that kept the work from being judged.
     pub(crate) fault: Option<RunnerError>,
     pub(crate) cleanup: Cleanup,
@@ -118,6 +120,11 @@ impl Tick {
     /// Why the run was judged as it was.
     pub fn reasons(&self) -> &[String] {
         self.record().map_or(&[], |record| &record.verdict.final_judgement.reasons)
+    }
+
+    /// Whether it failed for a reason that would fail every other task too.
+    pub(crate) fn needs_login(&self) -> bool {
+        matches!(&self.kind, TickKind::Ran(ended) if matches!(ended.fault, Some(RunnerError::LoggedOut { .. })))
     }
 
     pub(crate) fn record(&self) -> Option<&RunRecord> {

@@ -11,8 +11,8 @@ use loopgate_store::{Store, StoreError, local};
 use loopgate_worktree::Repo;
 use serde::Serialize;
 
-use crate::config::DEFAULT_TIMEOUT;
 use crate::progress::Journal;
+use crate::worker::DEFAULT_TIMEOUT;
 use crate::{Observer, Result, RunnerError};
 
 /// The folders of this machine, outside any checkout, that the runner may use.
@@ -122,7 +122,7 @@ impl Workspace {
         let home = machine
             .worktrees
             .join(format!("rerun-{}", Digest::of(format!("{:?}", System.current())).short()));
-        let journal = Journal::new(&self.store, observer, None);
+        let journal = Journal::new(self, observer, None);
         let observe = |step: loopgate_proof::Step<'_>| journal.step(step);
         let context = Context {
             shell: self.shell(DEFAULT_TIMEOUT, stop),

@@ -187,8 +187,8 @@ impl Worktree {
         Ok(Removable(self))
     }
 
-    /// For a worktree in which nobody has worked, and which therefore needs no proof.
-    pub fn never_worked_in(self) -> Removable {
+    /// For a worktree that was made to be thrown away, and which therefore needs no proof.
+    pub fn into_scrap(self) -> Removable {
         Removable(self)
     }
 }

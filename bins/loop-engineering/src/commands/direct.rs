@@ -4,13 +4,14 @@ use std::num::NonZeroU32;
 use camino::Utf8PathBuf;
 use loopgate_cli::{Failure, Progress, Text, Tone};
 use loopgate_core::text::{counted, listed};
-use loopgate_core::{Name, Period, RelPath, TaskId};
+use loopgate_core::{Name, RelPath, TaskId};
 use loopgate_proof::{Claim, Rules};
 use loopgate_queue::Status;
 use loopgate_runner::{Direct, DirectOptions, DirectReport, Discarded, RunnerError, Verdict};
 use loopgate_store::local;
 
 use super::quoted;
+use super::worker::WorkerFlags;
 use crate::failure::Result;
 use crate::progress::Narrator;
 use crate::{Context, stop_on_signals};
@@ -27,9 +28,6 @@ pub(crate) struct Do {
     /// Read the task from a file
     #[arg(long, conflicts_with = "task")]
     file: Option<Utf8PathBuf>,
-    /// The command that does the work; it finds the task in $LOOP_TASK_BODY
-    #[arg(long, value_name = "CMD")]
-    dispatcher: Option<String>,
     /// A command that must pass (repeatable)
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
@@ -57,9 +55,6 @@ pub(crate) struct Do {
     /// Let a check be missing at first, because the task is to create it
     #[arg(long)]
     allow_missing_check: bool,
-    /// The time limit for the worker and for each check, such as 600000 or 10m [default: 30m]
-    #[arg(long, alias = "timeout", value_name = "TIME")]
-    timeout_ms: Option<Period>,
     /// Where the defaults are [default: configs/loops/queues/do.json, if that exists]
     #[arg(long, value_name = "FILE")]
     config: Option<RelPath>,
@@ -69,6 +64,8 @@ pub(crate) struct Do {
     /// Save a task's patch, and remove its worktree
     #[arg(long, value_name = "ID", conflicts_with_all = ["resume", "task", "file", "apply"])]
     discard: Option<TaskId>,
+    #[command(flatten)]
+    worker: WorkerFlags,
 }
 
 impl Do {
@@ -100,7 +97,7 @@ impl Do {
                 .into());
         }
         let mut options = DirectOptions {
-            dispatcher: self.dispatcher,
+            worker: self.worker.into(),
             rules: Rules {
                 checks,
                 setup,
@@ -112,7 +109,6 @@ impl Do {
                 ..Rules::default()
             },
             rounds: self.rounds,
-            timeout: self.timeout_ms,
             apply: self.apply,
         };
         if let (None, Err(RunnerError::NoCheck { usual: Some(usual) })) =
@@ -169,6 +165,13 @@ fn describe(text: &mut Text, report: &DirectReport, context: &Context) {
     let here = std::env::current_dir().unwrap_or_default();
     let near = |path: &Utf8PathBuf| quoted(&path.strip_prefix(&here).unwrap_or(path));
     text.field("task", &report.task_id);
+    report
+        .agent
+        .map(|agent| text.field("agent", format_args!("{}: {}", agent.title(), report.usage)));
+    report
+        .review
+        .as_ref()
+        .map(|review| text.field("review", format_args!("approved by {}", review.reviewer)));
     let worktree = Some(report.worktree.clone()).filter(|_| report.worktree_kept);
     for (label, path) in
         [("patch", &report.patch), ("receipt", &report.receipt), ("worktree", &worktree)]
@@ -195,12 +198,17 @@ fn describe(text: &mut Text, report: &DirectReport, context: &Context) {
         Verdict::Verified => {
             text.line("To apply it:").line(format_args!("  {} --apply", again("--continue")))
         }
-        Verdict::Unproved(Status::NeedsReview) if report.flaky_checks.is_empty() => text
-            .line(format_args!("Read {patch}. If the changes to the tests are right:"))
-            .line(format_args!("  {} --accept-test-edits", again("--continue"))),
+        Verdict::Unproved(Status::NeedsReview)
+            if report.flaky_checks.is_empty() && !report.edited_tests.is_empty() =>
+        {
+            text.line(format_args!("Read {patch}. If the changes to the tests are right:"))
+                .line(format_args!("  {} --accept-test-edits", again("--continue")))
+        }
         Verdict::Unproved(Status::NeedsReview) => text
-            .line(format_args!("Judge {patch} yourself, or go on with a steady check:"))
-            .line(format_args!("  {} --check CMD", again("--continue"))),
+            .line(format_args!(
+                "Judge {patch} yourself, or go on with another --check or --reviewer:"
+            ))
+            .line(format_args!("  {}", again("--continue"))),
         Verdict::Unproved(_) => text
             .line(
                 "The work is kept. To go on, with or without a further instruction, or to drop it:",

@@ -6,6 +6,7 @@ mod queue;
 mod receipt;
 mod run;
 mod spec;
+mod worker;
 
 use clap::Subcommand;
 use loopgate_core::{Name, RelPath};
@@ -24,9 +25,9 @@ pub(crate) enum Command {
     #[command(flatten)]
     Queue(queue::Command),
     /// Run the task whose turn it is
-    RunQueue(run::Flags),
+    RunQueue(Box<run::Flags>),
     /// Run tasks until the inbox is empty
-    RunQueueDrain(run::Drain),
+    RunQueueDrain(Box<run::Drain>),
     #[command(flatten)]
     Spec(spec::Command),
     #[command(flatten)]
@@ -39,7 +40,7 @@ impl Command {
             Self::Do(command) => command.run(context),
             Self::ReceiptVerify(command) => command.run(context),
             Self::Queue(command) => command.run(context).map(|()| 0),
-            Self::RunQueue(flags) => run::tick(flags, context),
+            Self::RunQueue(flags) => run::tick(*flags, context),
             Self::RunQueueDrain(command) => command.run(context),
             Self::Spec(command) => command.run(context),
             Self::Health(command) => command.run(context),

@@ -2,13 +2,14 @@ use camino::Utf8PathBuf;
 use loopgate_cli::Text;
 use loopgate_core::{Name, TaskId};
 use loopgate_queue::{Folder, Moved, NewTask, Peek, QueueStatus, Source};
+use loopgate_runner::Spend;
 use loopgate_store::local;
 use serde::Serialize;
 
 use super::WhichQueue;
 use super::spec::describe_starter;
-use crate::Context;
 use crate::failure::Result;
+use crate::{Context, stop_on_signals};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -27,6 +28,17 @@ pub(crate) enum Command {
         /// How many to list
         #[arg(long, value_name = "N", default_value = "5")]
         limit: usize,
+    },
+    /// Show what a task's worker and checks have printed
+    QueueLogs {
+        /// The task's id
+        #[arg(long, value_name = "ID")]
+        task_id: TaskId,
+        #[command(flatten)]
+        queue: Option<WhichQueue>,
+        /// Go on until the task has ended
+        #[arg(long)]
+        follow: bool,
     },
     /// Withdraw a task
     QueueCancel {
@@ -124,6 +136,13 @@ impl From<SourceFlags> for Source {
 }
 
 #[derive(Serialize)]
+struct StatusReport {
+    #[serde(flatten)]
+    status: QueueStatus,
+    usage: Option<Spend>,
+}
+
+#[derive(Serialize)]
 struct Inbox<'a> {
     queue: &'a Name,
     tasks: Vec<Peek>,
@@ -141,7 +160,22 @@ impl Command {
             }
             Self::Enqueue(command) => command.run(context)?,
             Self::QueueStatus(queue) => {
-                output.print(&queue.open(context)?.status()?, describe_status)?
+                let queue = queue.open(context)?;
+                output.print(
+                    &StatusReport { status: queue.status()?, usage: workspace.usage(&queue)? },
+                    describe_status,
+                )?;
+            }
+            Self::QueueLogs { task_id, queue, follow } => {
+                let queue = queue.map_or_else(
+                    || Ok(workspace.queue_of(&task_id)?),
+                    |queue| queue.open(context),
+                )?;
+                let stop = follow.then(stop_on_signals).transpose()?;
+                let mut printer = output.stream("output");
+                workspace
+                    .read_log(&queue, &task_id, stop.as_ref(), |piece| printer.print(piece))?;
+                printer.finish()?;
             }
             Self::QueuePeek { queue, limit } => {
                 let queue = queue.open(context)?;
@@ -190,7 +224,7 @@ impl Enqueue {
     }
 }
 
-fn describe_status(text: &mut Text, status: &QueueStatus) {
+fn describe_status(text: &mut Text, StatusReport { status, usage }: &StatusReport) {
     text.field("queue", &status.queue);
     for &folder in Folder::ALL {
         text.field(
@@ -199,6 +233,7 @@ fn describe_status(text: &mut Text, status: &QueueStatus) {
         );
     }
     text.field("runs", status.runs);
+    usage.map(|usage| text.field("usage", usage));
     status
         .lock_pid
         .filter(|_| status.locked)

@@ -3,9 +3,10 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use loopgate_cli::{Text, Tone};
 use loopgate_core::text::counted;
 use loopgate_core::{Millis, Period, RelPath};
-use loopgate_runner::{DrainLimits, Runner, Tick, TickStatus};
+use loopgate_runner::{DrainLimits, Runner, Tick, TickStatus, WorkerConfig};
 
 use super::WhichQueue;
+use super::worker::WorkerFlags;
 use crate::failure::Result;
 use crate::progress::Narrator;
 use crate::{Context, stop_on_signals};
@@ -18,15 +19,9 @@ const INTERRUPTED: u8 = 130;
 pub(crate) struct Flags {
     #[command(flatten)]
     queue: WhichQueue,
-    /// The command that does one task
-    #[arg(long, value_name = "CMD")]
-    dispatcher: Option<String>,
     /// A loop spec that must pass before each task
     #[arg(long, value_name = "FILE")]
     preflight_config: Option<RelPath>,
-    /// The time limit for the worker and for each check [default: 30m]
-    #[arg(long, value_name = "TIME")]
-    timeout_ms: Option<Period>,
     /// How long a runner may go without renewing its lease [default: the time limit]
     #[arg(long, value_name = "TIME")]
     lease_ms: Option<Period>,
@@ -42,6 +37,8 @@ pub(crate) struct Flags {
     /// The exit codes that are tried again [default: all]
     #[arg(long, value_name = "CODES", value_delimiter = ',')]
     retry_exit_codes: Option<Vec<i32>>,
+    #[command(flatten)]
+    worker: WorkerFlags,
 }
 
 impl Flags {
@@ -52,9 +49,8 @@ impl Flags {
         work: impl FnOnce(&Runner<'_>) -> loopgate_runner::Result<T>,
     ) -> Result<(T, bool)> {
         let (name, mut config) = self.queue.config(context)?;
-        config.dispatcher = self.dispatcher.or(config.dispatcher);
+        config.worker = WorkerConfig::from(self.worker).over(config.worker);
         config.preflight_config = self.preflight_config.or(config.preflight_config);
-        config.timeout_ms = self.timeout_ms.or(config.timeout_ms);
         config.lease_ms = self.lease_ms.or(config.lease_ms);
         config.stale_active_ms = self.stale_active_ms.or(config.stale_active_ms);
         let retry = &mut config.retry;
@@ -94,14 +90,14 @@ fn describe(text: &mut Text, tick: &Tick) {
 
 #[derive(clap::Args)]
 pub(crate) struct Drain {
-    #[command(flatten)]
-    flags: Flags,
     /// How many tasks to run at most
     #[arg(long, value_name = "N", default_value = "100")]
     max_tasks: NonZeroUsize,
     /// How many tasks to run at once
     #[arg(long, value_name = "N", default_value = "1")]
     workers: NonZeroUsize,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 impl Drain {

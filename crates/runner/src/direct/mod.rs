@@ -17,8 +17,10 @@ pub use report::{DirectReport, Verdict};
 
 use crate::artifacts::TaskFiles;
 use crate::job::Job;
+use crate::meter::Account;
+use crate::progress::Journal;
 use crate::tick::{Cleanup, Ended};
-use crate::{Observer, QueueConfig, Result, Runner, RunnerError, Workspace};
+use crate::{Observer, Phase, QueueConfig, Result, Runner, RunnerError, Workspace};
 
 const MAX_TITLE_CHARS: usize = 72;
 
@@ -67,6 +69,14 @@ impl<'a> Direct<'a> {
         let Runner { workspace, config, queue, .. } = &self.runner;
         let task = NewTask::new(text::head(text::first_line(request), MAX_TITLE_CHARS), request)?;
         let draft = options.draft(config, workspace)?;
+        if let Some(host) = draft.chosen {
+            let note = format!(
+                "Using {}, the first agent that is installed; --agent names another.",
+                host.title()
+            );
+            Journal::new(workspace, self.runner.observer, None).tell(Phase::Dispatch, "note", note);
+        }
+        self.runner.vet(&draft.worker)?;
         let origin = Origin::as_seen(&self.repo)?;
         draft.rules.vet(&self.repo, &origin)?;
         let worktrees = &workspace.machine()?.worktrees;
@@ -97,6 +107,7 @@ impl<'a> Direct<'a> {
                 id,
                 Status::Completed,
                 Job::required(&task)?,
+                Account::of(&task),
                 Vec::new(),
                 &Cleanup::Kept,
             )?;
@@ -106,6 +117,7 @@ impl<'a> Direct<'a> {
             self.claim(change, id, |task| {
                 let job = options.resume(Job::required(task)?, instruction, &self.runner.config);
                 job.rules.vet(&self.repo, &job.origin)?;
+                self.runner.vet(&job.worker)?;
                 Ok(job)
             })
         })?;
@@ -137,7 +149,7 @@ impl<'a> Direct<'a> {
             }
         };
         let context = Context {
-            shell: workspace.shell(job.timeout_ms, stop),
+            shell: workspace.shell(job.worker.timeout(), stop),
             caches: &workspace.machine()?.caches,
             observe: &|_| {},
         };
@@ -169,7 +181,7 @@ impl<'a> Direct<'a> {
         let mut change = self.runner.queue.begin()?;
         let recovered = self.runner.recover(&mut change)?;
         let claim = take(&mut change)?;
-        let planned = self.runner.plan(&mut change, claim, recovered.clone())?;
+        let planned = self.runner.plan(&mut change, claim, recovered.clone(), None)?;
         change.commit()?;
         self.runner.end_orphaned_workers(&recovered);
         self.runner.see_through(planned)
@@ -184,13 +196,19 @@ impl<'a> Direct<'a> {
             let job = ended.job.ok_or_else(|| RunnerError::NoJob(id.clone()))?;
             ended = self.run(|change| self.claim(change, &id, |_| Ok(job)))?;
         }
-        let Ended { record, job, fault, cleanup } = ended;
+        let Ended { record, job, account, fault, cleanup } = ended;
         if let Some(cause) = fault {
             return Err(RunnerError::Unjudged { task: id, cause: cause.into() });
         }
         let job = job.ok_or_else(|| RunnerError::NoJob(id.clone()))?;
-        let report =
-            self.report(&id, record.status, job, record.verdict.final_judgement.reasons, &cleanup)?;
+        let report = self.report(
+            &id,
+            record.status,
+            job,
+            account,
+            record.verdict.final_judgement.reasons,
+            &cleanup,
+        )?;
         self.apply_if_asked(report, options)
     }
 

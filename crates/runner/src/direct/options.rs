@@ -3,45 +3,44 @@
 use std::num::NonZeroU32;
 
 use camino::Utf8PathBuf;
+use loopgate_agent::Host;
 use loopgate_breaker::Rounds;
-use loopgate_core::{Millis, Name, Period};
 use loopgate_proof::{Origin, Rules, usual_check};
 
 use crate::job::{Job, Latest};
-use crate::{Direct, QueueConfig, Result, RunnerError, Workspace};
+use crate::worker::find;
+use crate::{QueueConfig, Result, RunnerError, WorkerConfig, Workspace};
 
 const DEFAULT_ROUNDS: NonZeroU32 = NonZeroU32::new(3).unwrap();
 
 /// What is asked for one task. Whatever is left empty comes from the config, or from the task.
 #[derive(Clone, Debug, Default)]
 pub struct DirectOptions {
-    /// The command line that does the work.
-    pub dispatcher: Option<String>,
+    /// Who does the work. With nobody named anywhere, it is the first agent that is installed.
+    pub worker: WorkerConfig,
     /// What the work must do to count as proved.
     pub rules: Rules,
     /// How many tries the worker gets from here.
     pub rounds: Option<NonZeroU32>,
-    /// The time limit for the worker, and for each check.
-    pub timeout: Option<Period>,
     /// Whether a verified patch is applied to the checkout.
     pub apply: bool,
 }
 
 /// A job that does not yet have its place.
 pub(super) struct Draft {
-    dispatcher: String,
-    timeout_ms: Millis,
+    pub(super) worker: WorkerConfig,
+    /// The agent that was taken because nobody was named.
+    pub(super) chosen: Option<Host>,
     pub(super) rules: Rules,
     rounds: Rounds,
 }
 
 impl Draft {
     pub(super) fn into_job(self, origin: Origin, home: Utf8PathBuf) -> Job {
-        let Self { dispatcher, timeout_ms, rules, rounds } = self;
+        let Self { worker, rules, rounds, .. } = self;
         Job {
             version: 1,
-            dispatcher,
-            timeout_ms,
+            worker,
             origin,
             home,
             rules,
@@ -60,23 +59,15 @@ impl DirectOptions {
     }
 
     pub(super) fn draft(&self, config: &QueueConfig, workspace: &Workspace) -> Result<Draft> {
-        let dispatcher = self
-            .dispatcher
-            .clone()
-            .or_else(|| config.dispatcher.clone())
-            .filter(|line| !line.trim().is_empty());
-        let dispatcher = dispatcher.ok_or(RunnerError::NoWorker(Name::literal(Direct::QUEUE)))?;
+        let mut worker = self.worker.clone().over(config.worker.clone());
+        let is_open = worker.agent.is_none() && worker.dispatcher.is_none();
+        let chosen = Host::ALL.iter().copied().find(|host| is_open && find(*host).is_some());
+        worker.agent = worker.agent.or(chosen);
         let rules = self.rules_over(config.rules());
         if rules.checks.is_empty() {
             return Err(RunnerError::NoCheck { usual: usual_check(workspace.root()) });
         }
-        let timeout_ms = self.timeout.map_or(config.timeout(), Period::get);
-        Ok(Draft {
-            dispatcher,
-            timeout_ms,
-            rules,
-            rounds: Rounds::new(self.rounds_or_default(config)),
-        })
+        Ok(Draft { worker, chosen, rules, rounds: Rounds::new(self.rounds_or_default(config)) })
     }
 
     pub(super) fn resume(
@@ -92,8 +83,7 @@ impl DirectOptions {
         }
         job.instructions.extend(instruction.map(|text| text.trim().to_owned()));
         job.rules = self.rules_over(job.rules);
-        job.dispatcher = self.dispatcher.clone().unwrap_or(job.dispatcher);
-        job.timeout_ms = self.timeout.map_or(job.timeout_ms, Period::get);
+        job.worker = self.worker.clone().over(job.worker);
         job
     }
 

@@ -1,17 +1,19 @@
 use std::fmt;
 
 use camino::Utf8PathBuf;
+use loopgate_agent::Host;
 use loopgate_core::TaskId;
 use loopgate_planning::Finding;
-use loopgate_proof::{CheckRecord, Claim};
+use loopgate_proof::{Approval, CheckRecord, Claim};
 use loopgate_queue::Status;
 use loopgate_worktree::FileStat;
 use serde::{Serialize, Serializer};
 
 use crate::artifacts::TaskFiles;
 use crate::job::Job;
+use crate::meter::Account;
 use crate::tick::Cleanup;
-use crate::{Direct, Result};
+use crate::{Direct, Result, Spend};
 
 /// How a task ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,14 @@ pub struct DirectReport {
     pub task_id: TaskId,
     /// How many rounds were judged.
     pub rounds: u32,
+    /// The agent that worked on it, unless a dispatcher did.
+    pub agent: Option<Host>,
+    /// What it has consumed in all.
+    pub usage: Spend,
+    /// How often it waited for an agent's limit to lift.
+    pub limit_waits: u32,
+    /// The reviewer's approval.
+    pub review: Option<Approval>,
     /// What the checks show, if it is verified.
     pub proves: Option<Claim>,
     /// Why it ended so, in sentences.
@@ -93,6 +103,7 @@ impl Direct<'_> {
         id: &TaskId,
         status: Status,
         job: Job,
+        account: Account,
         reasons: Vec<String>,
         cleanup: &Cleanup,
     ) -> Result<DirectReport> {
@@ -113,6 +124,10 @@ impl Direct<'_> {
             status: proves.map_or(Verdict::Unproved(status), |_| Verdict::Verified),
             task_id: id.clone(),
             rounds: job.rounds.spent(),
+            agent: job.worker.agent,
+            usage: account.usage,
+            limit_waits: account.limit_waits,
+            review: latest.approval,
             proves,
             reasons: proves.map_or(reasons, |claim| vec![claim.meaning().to_owned()]),
             changed_files: latest.diffstat.iter().map(|file| file.path.clone()).collect(),
