@@ -55,13 +55,24 @@ fn explain(error: &RunnerError) -> Failure {
         RunnerError::NoSpecs => "`loop-engineering init` writes a starter spec.",
         RunnerError::OutputExists(_) => "Add --force to replace it.",
         RunnerError::WorkerMissing { .. } => {
-            "It runs in the worktree, which lacks the files that git ignores. Check its spelling and that it is executable."
+            "Check its spelling, and that it is executable. It runs in the worktree, so a script that git \
+             ignores, or that lies outside the repository, needs its absolute path."
         }
         RunnerError::Queue(QueueError::WrongFolder {
             folder: Folder::Active,
             action: "canceled",
             ..
         }) => "Add --include-active to stop its worker too.",
+        RunnerError::Queue(QueueError::WrongFolder {
+            folder: Folder::Done,
+            action: "started",
+            ..
+        }) => {
+            "It is verified. Apply it with --apply and no instruction, and then start a new task."
+        }
+        RunnerError::Queue(QueueError::NotFound { .. }) | RunnerError::NoSuchTask(_) => {
+            "Tasks are recorded in the folder where they were started. Go there, or name it with --root."
+        }
         RunnerError::Proof(ProofError::CheckMissing(_)) => {
             "Check its spelling. If it needs files that git ignores, use --copy or --setup. \
              If the task is to create it, add --allow-missing-check."

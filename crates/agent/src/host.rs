@@ -22,7 +22,6 @@ struct Facts {
     tested_version: &'static str,
     login_hint: &'static str,
     reports_cost: bool,
-    has_own_sandbox: bool,
     state: &'static [Place],
 }
 
@@ -45,7 +44,6 @@ impl Host {
                 tested_version: "2.1.358",
                 login_hint: "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
                 reports_cost: true,
-                has_own_sandbox: false,
                 state: &const {
                     [
                         place("CLAUDE_CONFIG_DIR", ".claude", ""),
@@ -60,7 +58,6 @@ impl Host {
                 tested_version: "0.177.4",
                 login_hint: "Run `codex login`, or set CODEX_API_KEY.",
                 reports_cost: false,
-                has_own_sandbox: true,
                 state: &const { [place("CODEX_HOME", ".codex", "")] },
             },
             Self::Gemini => Facts {
@@ -68,7 +65,6 @@ impl Host {
                 tested_version: "0.72.0",
                 login_hint: "Run `gemini` and sign in, or set GEMINI_API_KEY.",
                 reports_cost: false,
-                has_own_sandbox: false,
                 state: &const { [place("GEMINI_CLI_HOME", "", ".gemini")] },
             },
             Self::OpenCode => Facts {
@@ -76,7 +72,6 @@ impl Host {
                 tested_version: "1.19.5",
                 login_hint: "Run `opencode auth login`, or set your provider's API key.",
                 reports_cost: true,
-                has_own_sandbox: false,
                 state: &const {
                     [
                         place("XDG_CONFIG_HOME", ".config", "opencode"),
@@ -112,12 +107,6 @@ impl Host {
     /// Whether it puts a price on its tokens. OpenCode does so only for models that it knows.
     pub const fn reports_cost(self) -> bool {
         self.facts().reports_cost
-    }
-
-    /// Whether it confines its commands' writes by itself, with mounts. Landlock forbids mounts, so
-    /// under Landlock such a host starts but can run no command.
-    pub const fn has_own_sandbox(self) -> bool {
-        self.facts().has_own_sandbox
     }
 
     /// Where it keeps its own state, given a way to read environment variables.

@@ -28,6 +28,8 @@ pub struct Request<'a> {
     pub writable: &'a [PathBuf],
     /// Whether it may edit.
     pub role: Role,
+    /// Whether the caller confines it with Landlock.
+    pub confined: bool,
     /// The most that it may spend, for a host that can stop itself.
     pub max_cost: Option<Usd>,
     /// A folder for [`Launch::files`], as an absolute path.

@@ -22,10 +22,9 @@ mod launch;
 mod permit;
 mod progress;
 mod transcript;
-mod usage;
 
 pub use ending::Ending;
 pub use host::Host;
 pub use launch::{Launch, Request, Role};
+pub use loopgate_core::usage::{Tokens, Usage, Usd};
 pub use transcript::Transcript;
-pub use usage::{InvalidUsd, Tokens, Usage, Usd};

@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 use loopgate_scope::shell::{self, Command};
 use regex_lite::Regex;
 
+use crate::{Request, Role};
+
 /// Words that name a check, so that what follows them only selects or configures it.
 const CHECK_WORDS: &[&str] = &[
     "check",
@@ -48,7 +50,18 @@ pub(crate) enum Permit {
 }
 
 /// What it takes to run these lines, each of their parts, and the same checks with other arguments.
-pub(crate) fn permits(lines: &[String]) -> BTreeSet<Permit> {
+///
+/// A worker also gets the two git commands that delete and rename, which no host's edit tool can
+/// do, and which git keeps inside the working tree.
+pub(crate) fn permits_for(request: &Request) -> BTreeSet<Permit> {
+    let moves = ["git mv", "git rm"].into_iter().filter(|_| request.role == Role::Worker);
+    moves
+        .map(|command| Permit::Prefix(command.to_owned()))
+        .chain(permits(request.commands))
+        .collect()
+}
+
+fn permits(lines: &[String]) -> BTreeSet<Permit> {
     let mut permits = BTreeSet::new();
     for line in lines {
         let typed = AS_TYPED.find_iter(line).map(|part| part.as_str()).chain([line.as_str()]);

@@ -12,6 +12,7 @@ fn request() -> Request<'static> {
         commands: &[],
         writable: &[],
         role: Role::Worker,
+        confined: false,
         max_cost: None,
         scratch: Path::new("/scratch"),
     }

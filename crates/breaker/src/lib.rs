@@ -2,9 +2,11 @@
 //!
 //! Invariant: nothing here does I/O, and every sequence of failures is stopped.
 
+mod budget;
 mod rounds;
 pub mod signature;
 mod streak;
 
+pub use budget::{Budget, Minutes, Spend};
 pub use rounds::{AfterFailure, Rounds};
 pub use streak::{Limits, Streak, Trip};

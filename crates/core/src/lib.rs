@@ -9,6 +9,7 @@ mod name;
 mod path;
 pub mod text;
 mod time;
+pub mod usage;
 
 pub use digest::Digest;
 pub use name::{InvalidName, Name, RunId, TaskId};

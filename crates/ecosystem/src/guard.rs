@@ -55,6 +55,7 @@ pub(crate) type Merged = Result<Option<String>, Inseparable>;
 /// ```
 #[derive(Clone, Debug)]
 pub struct TestGuard {
+    checks: Vec<String>,
     protect: Globs,
     scripts: Scripts,
 }
@@ -62,7 +63,7 @@ pub struct TestGuard {
 impl TestGuard {
     /// Guards the usual tests, the paths in `protect`, and what `checks` execute from `folder`.
     pub fn new(checks: &[String], folder: &str, protect: Globs, base: Read) -> Self {
-        Self { protect, scripts: Scripts::run_by(checks, folder, base) }
+        Self { checks: checks.to_vec(), protect, scripts: Scripts::run_by(checks, folder, base) }
     }
 
     /// Whether a change to `path` could need restoring, judged by the path alone.
@@ -100,6 +101,14 @@ impl TestGuard {
             Ok(Some(text)) if new.is_some() => Some(Restore::Content(text.into_bytes())),
             Ok(Some(_)) | Err(Inseparable) => Some(whole),
         }
+    }
+
+    /// Whether a new file at `path` is a test that the checks find by themselves, without naming it.
+    pub fn is_discovered_test(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        TESTS.has(path)
+            && !self.scripts.files.contains(path)
+            && !self.checks.iter().any(|check| check.contains(name))
     }
 
     fn is_test(&self, path: &str) -> bool {

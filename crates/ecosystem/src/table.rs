@@ -99,6 +99,11 @@ pub(crate) static ECOSYSTEMS: &[Ecosystem] = &[
                 "{*.test,*.spec,{test,tests,__tests__,spec}/**/*}.{js,cjs,mjs,jsx,ts,tsx}",
                 r"\b(it|test|describe|suite|context)\.only\b|\bprocess\.exit\(0?\)",
             ),
+            // What a file assigns as it loads stays in force for the other tests.
+            (
+                "{*.test,*.spec,{test,tests,__tests__,spec}/**/*}.{js,cjs,mjs,jsx,ts,tsx}",
+                r"(?m)(^|^\S.*;\s*)(\w+|require\(.*?\))(\.\w+)+\s*=[^=]|\brequire\.cache\b",
+            ),
         ],
         mixed: &[
             ("*.{ts,cts,mts}", Inline(&TYPESCRIPT)),
@@ -160,7 +165,14 @@ pub(crate) static ECOSYSTEMS: &[Ecosystem] = &[
             // `python -m pytest` would import these in place of the runner.
             "{pytest,_pytest,unittest,doctest}{.py,.pyc,/__init__.py,/__main__.py}",
         ],
-        config_if: &[("{test,tests}/**/__init__.py", r"(?m)^\s*[^\s#]")],
+        config_if: &[
+            // What a file assigns as it loads stays in force for the other tests.
+            (
+                "{test_*,*_test}.py",
+                r"(?m)(^|^\S.*;\s*)(\w+(\.\w+)+\s*=[^=]|setattr\(|sys\.modules\[)|\bos\._exit\(",
+            ),
+            ("{test,tests}/**/__init__.py", r"(?m)^\s*[^\s#]"),
+        ],
         mixed: &[
             ("*.py", Inline(&PYTHON)),
             (

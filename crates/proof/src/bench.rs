@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_check::Shell;
 use loopgate_core::{TaskId, text};
 use loopgate_ecosystem::Generated;
+use loopgate_scope::Globs;
 use loopgate_store::{LOCK_PATIENCE, local};
 use loopgate_worktree::{CommitId, File, FileStat, Inspection, Repo, SavedPatch, TreeId, Worktree};
 
@@ -219,6 +220,12 @@ impl<'a> Bench<'a> {
         } else {
             self.show(self.work)?;
         }
+        for pattern in &self.rules.protect {
+            let globs = Globs::new(std::slice::from_ref(pattern), &self.site.origin.folder)?;
+            if !files.iter().any(|file| globs.is_match(&files::key(&file.path))) {
+                self.note(&format!("No file matches {pattern}, so that pattern protects nothing."));
+            }
+        }
         let missing = if self.site.origin.as_seen {
             Vec::new()
         } else {
@@ -229,7 +236,7 @@ impl<'a> Bench<'a> {
                 "These path dependencies are missing beside the worktree: {}.",
                 text::listed(missing)
             );
-            (self.context.observe)(Step::Note(&note));
+            self.note(&note);
         }
         self.state.in_use = true;
         self.save()
@@ -253,6 +260,7 @@ impl<'a> Bench<'a> {
     /// Gives the worktree to a worker.
     pub fn hand_over(&mut self) -> Result<Post> {
         self.handed_over = true;
+        self.note_stashes()?;
         let writable = vec![self.site.worktree.clone(), self.slot.folder(Builder::Worker)];
         Ok(Post { shell: self.shell(Builder::Worker)?, writable })
     }

@@ -29,6 +29,8 @@ pub struct Examination {
     pub approval: Option<Approval>,
 }
 
+type Restorations = Vec<(PathBuf, Edit)>;
+
 pub(crate) struct Trial {
     pub(crate) runs: Vec<Ran>,
     failures: Vec<Finding>,
@@ -116,8 +118,20 @@ impl Bench<'_> {
             findings.push(Finding::OutOfScope { paths: strays });
         }
 
-        let restorations = self.test_restorations(&changes)?;
+        let (mut restorations, new_tests) = self.test_restorations(&changes)?;
         *edited_tests = keys(restorations.iter().map(|(path, _)| path));
+        // A new test may well need the fixture or helper that is being taken back.
+        let needs_one = |test: &&PathBuf| {
+            restorations.iter().any(|(path, edit)| {
+                matches!(edit, Edit::AsIn(_)) && path.extension() == test.extension()
+            })
+        };
+        let dependants: Vec<_> = new_tests
+            .iter()
+            .filter(needs_one)
+            .map(|test| (test.clone(), Edit::AsIn(self.base)))
+            .collect();
+        restorations.extend(dependants);
         if findings.is_empty() && !restorations.is_empty() && !self.rules.accept_test_edits {
             let restored = self.repo.edit(self.work, restorations)?;
             let Trial { failures, .. } = self.trial(restored, Purpose::OriginalTests)?;
@@ -132,7 +146,8 @@ impl Bench<'_> {
     }
 
     /// The edits that put the tests back as they were, and leave the rest of the work alone.
-    fn test_restorations(&self, changes: &[Change]) -> Result<Vec<(PathBuf, Edit)>> {
+    /// Then the new test files that no check names.
+    fn test_restorations(&self, changes: &[Change]) -> Result<(Restorations, Vec<PathBuf>)> {
         let folder = &self.site.origin.folder;
         let read_base = |path: &str| self.repo.read(self.base, Path::new(path)).ok().flatten();
         let guard = TestGuard::new(
@@ -141,19 +156,24 @@ impl Bench<'_> {
             Globs::new(&self.rules.protect, folder)?,
             &read_base,
         );
-        let mut edits = Vec::new();
+        let (mut edits, mut new_tests) = (Vec::new(), Vec::new());
         for Change { path, .. } in
             changes.iter().filter(|change| guard.concerns(&files::key(&change.path)))
         {
             let (old, new) = (self.repo.read(self.base, path)?, self.repo.read(self.work, path)?);
-            edits.extend(guard.restore(&files::key(path), old.as_deref(), new.as_deref()).map(
-                |restore| match restore {
-                    Restore::Original | Restore::Absent => (path.clone(), Edit::AsIn(self.base)),
-                    Restore::Content(content) => (path.clone(), Edit::Write(content)),
-                },
-            ));
+            let name = files::key(path);
+            match guard.restore(&name, old.as_deref(), new.as_deref()) {
+                Some(Restore::Original | Restore::Absent) => {
+                    edits.push((path.clone(), Edit::AsIn(self.base)))
+                }
+                Some(Restore::Content(content)) => edits.push((path.clone(), Edit::Write(content))),
+                None if old.is_none() && guard.is_discovered_test(&name) => {
+                    new_tests.push(path.clone())
+                }
+                None => {}
+            }
         }
-        Ok(edits)
+        Ok((edits, new_tests))
     }
 
     /// A check that failed before and passes now may have changed its mind for reasons of its own.

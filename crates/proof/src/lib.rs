@@ -17,6 +17,7 @@ mod provide;
 mod receipt;
 mod replica;
 mod rules;
+mod shared;
 mod sorting;
 mod state;
 mod step;

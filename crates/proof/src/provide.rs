@@ -81,7 +81,7 @@ impl Bench<'_> {
         }
     }
 
-    fn note(&self, note: &str) {
+    pub(crate) fn note(&self, note: &str) {
         (self.context.observe)(Step::Note(note));
     }
 
@@ -136,12 +136,12 @@ impl Bench<'_> {
                     cause: "this worktree has no room for a path outside it",
                 });
             }
+            let source = self.repo.top().join(&path);
             let relink = |link: PathBuf| self.twin(&link).unwrap_or(link);
-            for made in
-                files::copy_missing(self.repo.top().join(&path).as_ref(), target.as_ref(), &relink)?
-            {
+            for made in files::copy_missing(source.as_ref(), target.as_ref(), &relink)? {
                 self.note_provided(&Path::new(&path).join(made));
             }
+            self.rehome_environment(source.as_ref(), target.as_ref())?;
         }
         Ok(())
     }

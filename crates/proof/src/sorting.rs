@@ -47,7 +47,12 @@ impl Bench<'_> {
     }
 
     /// Surveys the worktree, and deletes Python's bytecode, which it trusts by size and second.
+    ///
+    /// It follows everything that runs in the worktree, and so also mends the user's Python.
     pub(crate) fn survey(&self) -> Result<(Survey, Unclaimed)> {
+        if self.has_python {
+            self.repoint_editable_installs()?;
+        }
         let survey = self.worktree.survey()?;
         let new = || survey.untracked.iter().chain(&survey.ignored);
         for path in new().filter(|path| is_bytecode(path) && !self.state.provides(path)) {
@@ -102,6 +107,7 @@ impl Bench<'_> {
         if !self.handed_over {
             return Ok(());
         }
+        self.restore_stashes()?;
         let (survey, Unclaimed { visible, mut hidden }) = self.survey()?;
         let (mut added, mut outputs) = (Vec::new(), Vec::new());
         for path in visible {

@@ -7,7 +7,7 @@ use std::path::Path;
 use camino::Utf8Path;
 use loopgate_core::{Digest, json};
 use loopgate_store::{Result, local};
-use loopgate_worktree::{CommitId, TreeId};
+use loopgate_worktree::{CommitId, Stash, TreeId};
 use serde::{Deserialize, Serialize};
 
 const FILE: &str = "bench.json";
@@ -32,6 +32,8 @@ pub(crate) struct State {
     pub(crate) check_outputs: BTreeMap<String, Option<Digest>>,
     /// Checks that have both passed and failed on one tree.
     pub(crate) flaky: BTreeSet<String>,
+    /// While a worker has the worktree: the stashes that the user had.
+    pub(crate) stashes: Vec<Stash>,
     /// While the engine is using the worktree: the paths that it has moved out of the way.
     pub(crate) aside: Option<Vec<OsString>>,
 }
@@ -48,6 +50,7 @@ impl State {
             provided_on_work: false,
             check_outputs: BTreeMap::new(),
             flaky: BTreeSet::new(),
+            stashes: Vec::new(),
             aside: None,
         }
     }

@@ -5,19 +5,21 @@ use std::cell::OnceCell;
 use loopgate_agent::Role;
 use loopgate_check::{CommandResult, LoopError, LoopOutcome, Shell};
 use loopgate_core::{Millis, text};
-use loopgate_planning::{Attempt, Basis};
+use loopgate_planning::{Attempt, Basis, Finding};
 use loopgate_process::Stop;
 use loopgate_proof::{
     Bench, CheckRecord, Context, Examination, Post, ProofError, Purpose, Receipt, Step, run_checks,
 };
 use loopgate_worktree::{Repo, SavedPatch};
 
+use crate::classify::Kind;
 use crate::job::Job;
 use crate::launch::Errand;
 use crate::progress::Journal;
 use crate::record::{Activity, WorktreeSummary};
 use crate::runner::Planned;
 use crate::tick::Cleanup;
+use crate::watch::Call;
 use crate::worker::Worker;
 use crate::{Phase, Result, Runner, RunnerError, prompt};
 
@@ -127,6 +129,7 @@ impl<'s> Session<'s> {
                 Halt::on(Attempt::WorktreeFailed)(error)
             })?;
         }
+        let mut obstacle = None;
         if !assignment.job.as_ref().is_some_and(|job| job.judge_only) {
             let in_root =
                 || Ok(Post { writable: vec![shell.folder.clone()], shell: shell.clone() });
@@ -135,7 +138,9 @@ impl<'s> Session<'s> {
                 .as_mut()
                 .map_or_else(in_root, Bench::hand_over)
                 .map_err(Halt::on(Attempt::Error))?;
-            performed.final_message = self.run_worker(planned, post, activity)?;
+            let call = self.run_worker(planned, post, activity)?;
+            obstacle = (call.classification.kind == Kind::NeedsHuman).then(|| call.needs_human());
+            performed.final_message = assignment.worker.agent.map(|_| call.message);
         }
         let rules = &assignment.rules;
         let examination = match &mut self.bench {
@@ -155,6 +160,12 @@ impl<'s> Session<'s> {
             }),
         };
         let mut examination = examination.map_err(Halt::on(Attempt::Error))?;
+        // What the worker complained of matters only if its work falls short.
+        if let Some(obstacle) =
+            obstacle.filter(|_| examination.findings.iter().any(Finding::is_failure))
+        {
+            return Err(obstacle);
+        }
         if let Some(bench) = &mut self.bench {
             self.runner.review(planned, bench, self.journal, &mut examination)?;
         }
@@ -234,13 +245,12 @@ impl<'s> Session<'s> {
         }
     }
 
-    /// Runs the worker, and tells an agent's final message.
     fn run_worker(
         &self,
         planned: &Planned,
         post: Post,
         activity: &mut Activity,
-    ) -> Result<Option<String>, Halt> {
+    ) -> Result<Call, Halt> {
         let Planned { assignment, body, files, claim, .. } = planned;
         let no_worker = || RunnerError::NoWorker(self.runner.queue.name().clone());
         let worker =
@@ -262,9 +272,7 @@ impl<'s> Session<'s> {
             shell,
             writable,
         };
-        let call =
-            self.runner.dispatch(planned, errand, self.journal, &mut activity.dispatch_attempts)?;
-        Ok(matches!(worker, Worker::Agent(_)).then_some(call.message))
+        self.runner.dispatch(planned, errand, self.journal, &mut activity.dispatch_attempts)
     }
 
     /// Notes where the worktree stands, however the run went.

@@ -14,6 +14,8 @@ use crate::classify::RecoverablePattern;
 use crate::workspace::queue_configs_folder;
 use crate::{Direct, Result, RunnerError, WorkerConfig, Workspace};
 
+const GUARDS: [&str; 7] = ["budget", "checks", "confine", "protect", "reviewer", "scope", "setup"];
+
 /// How one queue is run.
 #[serde_as]
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -149,6 +151,18 @@ impl QueueConfig {
         self.stale_active_ms.map_or(term, |stale| term.min(stale.get()))
     }
 
+    /// Unknown keys are allowed, but not a slip that would silently switch a guard off.
+    fn misspelt_guard(&self) -> Option<(&str, &'static str)> {
+        self.unknown.names().find_map(|typed| {
+            let lower = typed.to_lowercase();
+            let is_meant = |guard: &&str| {
+                strsim::damerau_levenshtein(&lower, guard) <= 1
+                    || *guard == "budget" && lower.starts_with(guard)
+            };
+            GUARDS.into_iter().find(is_meant).map(|meant| (typed, meant))
+        })
+    }
+
     fn problem(&self, name: &Name) -> Option<&'static str> {
         let needs_worktree = [&self.setup, &self.copy, &self.scope, &self.protect]
             .iter()
@@ -211,6 +225,9 @@ impl Workspace {
         };
         let name =
             name.or_else(|| config.queue.clone()).or_else(by_place).ok_or(RunnerError::NoQueue)?;
+        if let Some((typed, meant)) = config.misspelt_guard() {
+            return Err(RunnerError::Misspelt { path, typed: typed.to_owned(), meant });
+        }
         match config.problem(&name) {
             Some(problem) => Err(RunnerError::Config { path, problem }),
             None => Ok((name, config)),

@@ -16,10 +16,18 @@ use crate::worker::Worker;
 use crate::{Phase, Runner, RunnerError};
 
 impl Call {
+    pub(crate) fn needs_human(&self) -> Halt {
+        Halt::Because(
+            Attempt::NeedsHumanInput,
+            format!("The worker needs a person to act {}", self.account()),
+        )
+    }
+
     /// How it ended and what it said, as the end of a sentence.
     pub(crate) fn account(&self) -> String {
         let ending = match &*self.classification.category {
             "idle_timeout" => "silent for too long".to_owned(),
+            "timeout" => format!("timed out after {}", self.finished.elapsed),
             _ => self.finished.ending(),
         };
         match text::tail(self.message.trim(), 300) {
@@ -97,7 +105,9 @@ impl Runner<'_> {
         let (command, _scratch) = self.launch(planned, errand)?;
         let reader = match errand.worker {
             Worker::Command(_) => Reader::Patterns(Scanner::new(&self.patterns)),
-            Worker::Agent(host) => Reader::Events(Transcript::new(host).into()),
+            Worker::Agent(host) => {
+                Reader::Events(Transcript::new(host).in_folder(errand.shell.folder.as_ref()).into())
+            }
         };
         journal.tell(Phase::Dispatch, "running", &errand.label);
         let mut watch = Watch::new(
@@ -159,11 +169,9 @@ impl Runner<'_> {
         match (call.classification.kind, planned.assignment.basis) {
             (_, Basis::Checks) if call.finished.could_not_start() => Err(errand.missing(&call)),
             // Where the checks decide, an exit code is only more of the worker's word.
-            (Kind::Success, _) | (Kind::Failure, Basis::Checks) => Ok(call),
+            (Kind::Success, _) | (Kind::Failure | Kind::NeedsHuman, Basis::Checks) => Ok(call),
             (Kind::Failure, Basis::Checkpoint) => because(Attempt::Failed, "failed"),
-            (Kind::NeedsHuman | Kind::LoggedOut, _) => {
-                because(Attempt::NeedsHumanInput, "needs a person to act")
-            }
+            (Kind::NeedsHuman | Kind::LoggedOut, _) => Err(call.needs_human()),
             (Kind::Recoverable, _)
                 if planned.claim.task.recoveries() < retry.runtime_recovery_max_attempts =>
             {

@@ -37,6 +37,16 @@ pub enum RunnerError {
         /// What is wrong.
         problem: &'static str,
     },
+    /// A config has a key that is nearly the name of a guard.
+    #[error("cannot use {path}: it has the key `{typed}`, and probably means `{meant}`")]
+    Misspelt {
+        /// The config.
+        path: RelPath,
+        /// The key that it has.
+        typed: String,
+        /// The key that exists.
+        meant: &'static str,
+    },
     /// An output file is already there.
     #[error("{0} already exists")]
     OutputExists(RelPath),

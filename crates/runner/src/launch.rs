@@ -86,6 +86,7 @@ impl Runner<'_> {
             commands: &planned.assignment.rules.checks,
             writable: &elsewhere,
             role: errand.role,
+            confined: config.confine,
             max_cost: planned.meter.dollars_left(),
             scratch,
         });

@@ -9,7 +9,6 @@
 mod artifacts;
 mod assignment;
 mod attempt;
-mod budget;
 mod classify;
 mod conclude;
 mod config;
@@ -38,13 +37,13 @@ mod watch;
 mod worker;
 mod workspace;
 
-pub use budget::{Budget, Minutes, Spend};
 pub use config::{QueueConfig, RetryConfig};
 pub use direct::{Direct, DirectOptions, DirectReport, Discarded, Verdict};
 pub use doctor::{Diagnosis, DoctorCheck};
 pub use drain::{Drain, DrainLimits};
 pub use error::{Result, RunnerError};
 pub use init::Initialized;
+pub use loopgate_breaker::{Budget, Minutes, Spend};
 pub use progress::{Event, Observer, Phase};
 pub use refresh::Refreshed;
 pub use runner::Runner;

@@ -13,7 +13,8 @@ fn checks(rules: &Rules) -> String {
 pub(crate) fn for_worker(body: &str, rules: &Rules) -> String {
     let mut prompt = format!(
         "{body}\n\n## How this is judged\nWork on the files in the current folder. Nobody can answer \
-         questions, so make sound choices and go on. Do not commit. End with a short account of what you did.\n"
+         questions, so make sound choices and go on. Delete or rename files with `git rm` and `git mv`, and do not commit or stash. \
+         End with a short account of what you did.\n"
     );
     if !rules.checks.is_empty() {
         prompt += &format!(

@@ -10,9 +10,9 @@ use crate::classify::{Classification, Kind, Scanner};
 use crate::meter::Meter;
 use crate::progress::Journal;
 
-/// How long an agent may linger after its final event.
+/// How long an agent may linger after its final event, or try to ride out a limit by itself.
 const GRACE: Millis = Millis::seconds(5);
-/// How long it gets to report its usage, once its run is seen to be lost.
+/// How long it gets once it is seen to have no login.
 const SHORT_GRACE: Millis = Millis(500);
 /// How much of one worker's output is logged. After that, only the end is.
 const MAX_LOGGED_BYTES: usize = 16 << 20;
@@ -23,11 +23,11 @@ pub(crate) enum Reader<'a> {
     Events(Box<Transcript>),
 }
 
-#[derive(Clone, Copy)]
 enum Dismissal {
     Idle,
     OverBudget,
-    Lingering,
+    /// With how its run had ended by then, since being interrupted makes it report that instead.
+    Lingering(Ending),
 }
 
 pub(crate) struct Watch<'a> {
@@ -77,7 +77,7 @@ impl<'a> Watch<'a> {
             self.journal
                 .log(format!("\n[the log leaves out output here]\n{stdout}{stderr}").as_bytes());
         }
-        let cut_off = match (finished.end, self.dismissal) {
+        let cut_off = match (finished.end, &self.dismissal) {
             (End::Stopped, _) => Some(Classification::new(Kind::Stopped, "stopped", None)),
             (End::TimedOut, _) => Some(Classification::new(Kind::Recoverable, "timeout", None)),
             (_, Some(Dismissal::Idle)) => {
@@ -86,7 +86,7 @@ impl<'a> Watch<'a> {
             (_, Some(Dismissal::OverBudget)) => {
                 Some(Classification::new(Kind::OverBudget, "budget", None))
             }
-            (End::Exited | End::Dismissed, Some(Dismissal::Lingering) | None) => None,
+            (End::Exited | End::Dismissed, Some(Dismissal::Lingering(_)) | None) => None,
         };
         let (classification, message) = match self.reader {
             Reader::Patterns(scanner) => {
@@ -99,8 +99,10 @@ impl<'a> Watch<'a> {
             Reader::Events(mut transcript) => {
                 transcript.finish(self.journal.now());
                 self.meter.end_call(transcript.usage(), transcript.ending().is_some());
-                let (classification, message) =
-                    classify(transcript.conclude(finished.exit_code, &stderr));
+                let (classification, message) = classify(match self.dismissal {
+                    Some(Dismissal::Lingering(ending)) => ending,
+                    _ => transcript.conclude(finished.exit_code, &stderr),
+                });
                 // An agent that was done before its time ran out has not been cut off.
                 let is_done = self.ended_at.is_some() && finished.end != End::Stopped;
                 (cut_off.filter(|_| !is_done).unwrap_or(classification), message)
@@ -155,10 +157,10 @@ impl Watcher for Watch<'_> {
         let ending =
             if let Reader::Events(transcript) = &self.reader { transcript.ending() } else { None };
         self.dismissal = match self.ended_at.zip(ending) {
-            Some((at, Ending::Limited { .. } | Ending::LoggedOut { .. })) => {
-                has_passed(at, SHORT_GRACE).then_some(Dismissal::Lingering)
+            Some((at, ending)) => {
+                let grace = if let Ending::LoggedOut { .. } = ending { SHORT_GRACE } else { GRACE };
+                has_passed(at, grace).then(|| Dismissal::Lingering(ending.clone()))
             }
-            Some((at, _)) => has_passed(at, GRACE).then_some(Dismissal::Lingering),
             None if self.meter.exhausted().is_some() => Some(Dismissal::OverBudget),
             None => self
                 .idle_limit

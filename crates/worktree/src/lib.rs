@@ -12,6 +12,7 @@ mod index;
 mod objects;
 mod patch;
 mod repo;
+mod stash;
 mod worktree;
 
 pub use capture::Capture;
@@ -21,4 +22,5 @@ pub use index::Survey;
 pub use objects::{Change, CommitId, Edit, File, TreeId};
 pub use patch::{FileStat, SavedPatch};
 pub use repo::Repo;
+pub use stash::Stash;
 pub use worktree::{Inspection, Removable, Worktree};

@@ -116,6 +116,12 @@ impl Repo {
         Ok(records(&output).filter_map(stat).collect())
     }
 
+    /// Whether the user's files already have a patch's changes, and it would not apply again.
+    pub fn has_applied(&self, patch: &SavedPatch) -> bool {
+        let fits = |line| self.git(line).arg(&patch.path).run().is_ok();
+        fits("apply --check --reverse --") && !fits("apply --check --")
+    }
+
     /// Applies a patch to the user's files, wholly or not at all, and leaves their index alone.
     pub fn apply(&self, base: TreeId, patch: &SavedPatch) -> Result<()> {
         let _lock = self.lock()?;

@@ -31,7 +31,7 @@ pub(crate) struct Do {
     /// A command that must pass (repeatable)
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
-    /// How many tries the worker gets [default: 3]
+    /// How many tries the worker gets, or how many more with --continue [default: 3]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroU32>,
     /// Files that may change (repeatable) [default: all]
@@ -222,7 +222,7 @@ fn diffstat(text: &mut Text, report: &DirectReport) {
     let shown = &report.diffstat[..report.diffstat.len().min(MAX_FILES_SHOWN)];
     let width = shown.iter().map(|file| file.path.chars().count()).max().unwrap_or(0);
     for file in shown {
-        text.add(Tone::Plain, format_args!("  {:width$} | ", file.path));
+        text.add(Tone::Plain, format_args!("  {:width$} | ", file.path.replace('\n', "\\n")));
         match file.added.zip(file.removed) {
             Some((added, removed)) => text
                 .add(Tone::Good, format_args!("+{added} "))
@@ -247,6 +247,11 @@ fn cautions(text: &mut Text, report: &DirectReport) {
     if let Some(message) = left_out(&report.ignored_files, report.ignored_files_kept_in.as_ref()) {
         caution(message);
     }
+    if report.status != Verdict::Verified && !report.ignored_files.is_empty() {
+        caution(
+            "If the checks need dependencies from there, install them with --setup.".to_owned(),
+        );
+    }
     if let Some(reason) = &report.kept_because {
         caution(format!("The worktree is kept: {reason}."));
     }
@@ -263,15 +268,18 @@ fn cautions(text: &mut Text, report: &DirectReport) {
 
 fn left_out(files: &[String], kept_in: Option<&Utf8PathBuf>) -> Option<String> {
     let place = kept_in.map_or(String::new(), |folder| {
-        format!(" They are kept in {folder}, but for installed dependencies.")
+        format!(" That is now in {folder}; only installed dependencies were deleted.")
     });
     (!files.is_empty())
         .then(|| format!("The patch leaves out what the worker wrote to {}.{place}", listed(files)))
 }
 
 fn describe_discarded(text: &mut Text, discarded: &Discarded) {
-    text.line(format_args!("Removed the worktree of {}.", discarded.task_id))
-        .field("patch", &discarded.patch);
+    text.line(format_args!(
+        "The worktree of {} is gone, and its work is in the patch.",
+        discarded.task_id
+    ))
+    .field("patch", &discarded.patch);
     left_out(&discarded.ignored_files, discarded.ignored_files_kept_in.as_ref())
         .map(|message| text.line(message));
 }

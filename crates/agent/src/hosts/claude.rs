@@ -6,7 +6,7 @@ use loopgate_core::{Millis, Timestamp};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::permit::{Permit, permits};
+use crate::permit::{Permit, permits_for};
 use crate::progress::{Progress, ToolInput};
 use crate::{Ending, Launch, Request, Role, Tokens, Usd};
 
@@ -45,7 +45,7 @@ fn rules(request: &Request) -> Vec<String> {
             rules.push(rule("Edit", &format!("/{folder}/**")));
         }
     }
-    rules.extend(permits(request.commands).iter().map(|permit| match permit {
+    rules.extend(permits_for(request).iter().map(|permit| match permit {
         Permit::Exact(text) if !text.contains('*') => rule("Bash", text),
         // A star can be escaped only in a rule that also has a wildcard.
         Permit::Exact(text) | Permit::Prefix(text) => {

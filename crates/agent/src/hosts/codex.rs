@@ -18,7 +18,11 @@ pub(crate) fn launch(request: &Request) -> Launch {
     let sets_sandbox = request.extra_args.iter().any(|arg| arg.contains("sandbox_mode="));
     if !sets_sandbox && !request.chooses(PERMISSION_OPTIONS) {
         // A reviewer gets this too, since a check cannot build anything under `read-only`.
-        launch.option("--sandbox", "workspace-write");
+        // Its sandbox is made of mounts, which Landlock forbids, so there ours takes its place.
+        launch.option(
+            "--sandbox",
+            if request.confined { "danger-full-access" } else { "workspace-write" },
+        );
         launch.option("-c", r#"approval_policy="never""#);
     }
     // A login shell resets `PATH`, and so loses the tools that the checks are run with.

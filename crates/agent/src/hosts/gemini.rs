@@ -4,7 +4,7 @@ use loopgate_core::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::permit::{Permit, permits};
+use crate::permit::{Permit, permits_for};
 use crate::progress::{Progress, ToolInput};
 use crate::{Ending, Launch, Request, Role, Tokens};
 
@@ -17,7 +17,7 @@ pub(crate) fn launch(request: &Request) -> Launch {
         };
         launch.option("--approval-mode", mode);
     }
-    let policy = permits(request.commands).iter().map(rule).collect();
+    let policy = permits_for(request).iter().map(rule).collect();
     let policy = launch.file(request.scratch.join("gemini-policy.toml"), policy);
     launch.option("--policy", policy);
     // Naming any policy turns off the user's own, unless they are named too.

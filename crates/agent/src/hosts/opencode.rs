@@ -6,7 +6,7 @@ use loopgate_core::Millis;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::permit::{Permit, permits};
+use crate::permit::{Permit, permits_for};
 use crate::progress::{Progress, ToolInput};
 use crate::{Ending, Launch, Request, Role, Tokens, Usd};
 
@@ -15,7 +15,7 @@ pub(crate) fn launch(request: &Request) -> Launch {
     if request.chooses(&["--auto", "--agent"]) {
         return launch;
     }
-    let commands = permits(request.commands).into_iter().map(|permit| match permit {
+    let commands = permits_for(request).into_iter().map(|permit| match permit {
         Permit::Exact(text) => literal(&text),
         Permit::Prefix(text) => literal(&text) + " *",
     });

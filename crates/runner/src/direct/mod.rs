@@ -225,6 +225,9 @@ impl<'a> Direct<'a> {
                 Ok(opened) => opened,
                 Err(problem) => return Ok(Some(problem)),
             };
+            if self.repo.has_applied(&patch) {
+                return Ok(None);
+            }
             report.checkout_changed = receipt.origin().drift(&self.repo)?;
             self.repo.apply(self.repo.tree_of(receipt.origin().base)?, &patch)?;
             Ok(None)

@@ -1,11 +1,11 @@
-//! What work has consumed, and how much it may. Pure rules.
+//! What work has consumed, and how much it may.
 
 use std::fmt;
 use std::num::NonZeroU64;
 use std::ops::Add;
 
-use loopgate_agent::{Tokens, Usd};
 use loopgate_core::Millis;
+use loopgate_core::usage::{Tokens, Usd};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
