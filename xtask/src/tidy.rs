@@ -10,6 +10,9 @@ const EFFECTFUL: &[&str] = &[
     "xtask",
     "loop-engineering",
     "loopgate-cli",
+    "loopgate-install",
+    "loopgate-schedule",
+    "loopgate-conversation",
     "loopgate-runner",
     "loopgate-queue",
     "loopgate-proof",
@@ -22,6 +25,7 @@ const EFFECTFUL: &[&str] = &[
 
 /// The rules and their base, in the same order.
 const PURE: &[&str] = &[
+    "loopgate-gate",
     "loopgate-planning",
     "loopgate-breaker",
     "loopgate-ecosystem",

@@ -52,6 +52,7 @@ fn explain(error: &RunnerError) -> Failure {
             "Install Claude Code, Codex, Gemini CLI or OpenCode and give --agent, or give --dispatcher with a command of your own."
         }
         RunnerError::NotInstalled(_) => "`loop-engineering doctor` lists the agents that are.",
+        RunnerError::Refused { remedy: Some(remedy), .. } => remedy,
         RunnerError::NoSpecs => "`loop-engineering init` writes a starter spec.",
         RunnerError::OutputExists(_) => "Add --force to replace it.",
         RunnerError::WorkerMissing { .. } => {

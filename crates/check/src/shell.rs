@@ -83,6 +83,13 @@ pub struct CommandResult {
     pub stderr: String,
 }
 
+impl CommandResult {
+    /// Whether it ended by itself with code 0.
+    pub fn succeeded(&self) -> bool {
+        self.exit_code == 0 && !self.killed_process_group && !self.timed_out
+    }
+}
+
 impl From<&Finished> for CommandResult {
     fn from(finished: &Finished) -> Self {
         let tail = |stream: &Capture| text::tail(&stream.text(), RECORDED_CHARS).to_owned();

@@ -51,3 +51,8 @@ impl FromStr for Digest {
 }
 
 crate::serde_as_text!(Digest);
+
+/// The SHA-256 of `bytes` in lower-case hex, for the files in which other programs expect that.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    <sha2::Sha256 as sha2::Digest>::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

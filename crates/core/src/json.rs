@@ -50,11 +50,24 @@ pub fn render(value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
+/// Writes a value on one line.
+///
+/// # Panics
+/// If `value` has no JSON form.
+pub fn line(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("values have a JSON form")
+}
+
 /// The members of an object that its type does not name, kept so that a rewrite loses none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unknown(Map<String, Value>);
 
 impl Unknown {
+    /// The members of `value`, which is an object.
+    pub fn of(value: &impl Serialize) -> Self {
+        serde_json::to_value(value).and_then(serde_json::from_value).unwrap_or_default()
+    }
+
     /// The names of the members.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)

@@ -12,7 +12,7 @@ mod history;
 mod judge;
 mod plans;
 mod review;
-mod revision;
+pub mod revision;
 mod risk;
 
 pub use checkpoint::{Checkpoint, CheckpointNumber, CheckpointStatus, RelayedCheckpoint};

@@ -29,7 +29,7 @@ const SIGNS: [(RiskLevel, &[&str]); 2] = [
 
 impl RiskLevel {
     /// The level that the words of a task suggest, and those words.
-    pub(crate) fn infer(text: &str) -> (Self, Vec<&'static str>) {
+    pub fn infer(text: &str) -> (Self, Vec<&'static str>) {
         let text = text.to_lowercase();
         let found = |signs: &[&'static str]| -> Vec<_> {
             signs.iter().copied().filter(|sign| mentions(&text, sign)).collect()

@@ -30,7 +30,7 @@ mod admission;
 mod claim;
 mod error;
 mod layout;
-mod lineage;
+pub mod lineage;
 mod overview;
 mod queue;
 mod recovery;

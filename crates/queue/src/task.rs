@@ -40,6 +40,10 @@ pub struct NewTask {
     /// Where it came from.
     pub source: Option<Source>,
     checks: Vec<String>,
+    /// The task that it is a further round of.
+    pub revision_of: Option<TaskId>,
+    /// Members that a layer above the queue gives meaning to.
+    pub members: Unknown,
 }
 
 impl NewTask {
@@ -53,7 +57,14 @@ impl NewTask {
             text => Ok(text.to_owned()),
         };
         let (body, title) = (clean("text", body)?, clean("title", title)?);
-        Ok(Self { title, body, source: None, checks: Vec::new() })
+        Ok(Self {
+            title,
+            body,
+            source: None,
+            checks: Vec::new(),
+            revision_of: None,
+            members: Unknown::default(),
+        })
     }
 
     /// Names commands that the engine runs after the worker, and that must pass.
@@ -89,8 +100,8 @@ impl NewTask {
             orphan_recovery_count: None,
             project_continuation_count: None,
             project_continued_at: None,
-            revision_of: None,
-            members: Unknown::default(),
+            revision_of: self.revision_of,
+            members: self.members,
         }
     }
 }
@@ -122,7 +133,8 @@ pub struct Task {
     pub checks: Vec<String>,
     pub(crate) started_at: Option<Timestamp>,
     pub(crate) finished_at: Option<Timestamp>,
-    pub(crate) attempts: Option<u32>,
+    /// How often its worker has been started.
+    pub attempts: Option<u32>,
     /// The record of its latest run.
     pub run_path: Option<RelPath>,
     /// The token of its latest lease.
@@ -134,7 +146,8 @@ pub struct Task {
     pub(crate) orphan_recovery_count: Option<u32>,
     project_continuation_count: Option<u32>,
     project_continued_at: Option<Timestamp>,
-    pub(crate) revision_of: Option<TaskId>,
+    /// The task that it is a further round of.
+    pub revision_of: Option<TaskId>,
     /// The members that no rule of the queue reads.
     #[serde(flatten)]
     pub members: Unknown,
@@ -251,7 +264,7 @@ impl Task {
     }
 
     /// A member that is only shown, and so may be left out of a report if it is malformed.
-    pub(crate) fn member<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
+    pub fn member<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
         let member = self.members.get::<Option<T>>(name);
         member
             .inspect_err(|error| tracing::warn!("in the task {}, {error}", self.id))

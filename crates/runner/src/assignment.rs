@@ -8,7 +8,8 @@ use loopgate_worktree::Repo;
 use crate::job::Job;
 use crate::{QueueConfig, Result, WorkerConfig, Workspace};
 
-/// The member by which a routed task leaves its risk to the worker.
+/// The member that settles a task's risk: a routed task leaves it to the worker, and a revision
+/// inherits it, so that the words we add to its text do not count.
 pub(crate) const RISK_ASSESSMENT: &str = "riskAssessment";
 /// The size of the largest body that is passed in a variable.
 pub(crate) const MAX_INLINE_BODY: usize = 32 << 10;
@@ -48,9 +49,7 @@ impl Assignment {
                     worker: config.worker.clone(),
                     rules,
                     basis: Basis::Checkpoint,
-                    risk: config
-                        .risk_level
-                        .or(assessed.filter(|risk| *risk == RiskLevel::ModelAssessed)),
+                    risk: config.risk_level.or(assessed),
                     human_gate: config.requires_human_gate,
                     has_worktree: config.worktree.enabled,
                     job: None,

@@ -170,6 +170,9 @@ impl Runner<'_> {
         // Before the commit, so that whoever follows the log has it when the task is filed.
         journal.log(format!("[{now}] {status}: {}\n", judgement.reasons.join(" ")).as_bytes());
         self.store_record(&mut change, &mut record)?;
+        if job.is_none() && request.is_some() && status.folder() == Folder::Failed {
+            self.revise_automatically(&mut change, &id)?;
+        }
         let next = kept
             .map(|claim| self.plan(&mut change, claim, Vec::new(), Some(meter.clone())))
             .transpose()?;

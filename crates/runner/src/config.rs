@@ -10,11 +10,25 @@ use loopgate_store::local;
 use serde::Deserialize;
 use serde_with::{DefaultOnNull, OneOrMany, serde_as};
 
+use crate::cadence::SchedulerConfig;
 use crate::classify::RecoverablePattern;
+use crate::revision::RevisionPolicy;
 use crate::workspace::queue_configs_folder;
 use crate::{Direct, Result, RunnerError, WorkerConfig, Workspace};
 
 const GUARDS: [&str; 7] = ["budget", "checks", "confine", "protect", "reviewer", "scope", "setup"];
+
+loopgate_core::words! {
+    /// A language in which notices are written.
+    #[derive(Default)]
+    pub enum Language {
+        /// English.
+        #[default]
+        English = "en",
+        /// Chinese.
+        Chinese = "zh",
+    }
+}
 
 /// How one queue is run.
 #[serde_as]
@@ -53,8 +67,22 @@ pub struct QueueConfig {
     protect: Vec<String>,
     accept_test_edits: bool,
     pub(crate) rounds: Option<NonZeroU32>,
-    revision_policy: Option<RevisionPolicy>,
-    scheduler: Option<SchedulerBounds>,
+    /// When a task that fell short gets another round.
+    #[serde_as(as = "DefaultOnNull")]
+    pub revision_policy: RevisionPolicy,
+    /// How often the scheduler runs it.
+    #[serde_as(as = "DefaultOnNull")]
+    pub scheduler: SchedulerConfig,
+    /// A command that is told of each run, and of the scheduler's reports.
+    pub notify_command: Option<String>,
+    /// A command that is told of each milestone of a task that has a source.
+    pub progress_notify_command: Option<String>,
+    /// How often that command hears of a worker that is still running.
+    pub progress_heartbeat_ms: Option<Period>,
+    /// How often new checkpoints are looked for on its behalf.
+    pub checkpoint_poll_ms: Option<Period>,
+    /// The language of notices.
+    pub language: Language,
     #[serde(flatten)]
     pub(crate) unknown: Unknown,
 }
@@ -100,36 +128,6 @@ pub(crate) struct WorktreeConfig {
     pub(crate) base_dir: Option<RelPath>,
     pub(crate) branch_prefix: Option<String>,
     verify_commands: Vec<String>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "a bad value is refused whichever command reads the config")]
-struct RevisionPolicy {
-    enabled: Option<bool>,
-    max_revision_rounds: Option<u32>,
-    same_failure_threshold: Option<NonZeroU32>,
-    require_strategy_change: Option<bool>,
-    strategy_change_failure_threshold: Option<NonZeroU32>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct SchedulerBounds {
-    #[serde(rename = "initialInterval")]
-    _initial_interval: Option<Period>,
-    min_interval: Option<Period>,
-    min_interval_ms: Option<Period>,
-    max_interval: Option<Period>,
-    max_interval_ms: Option<Period>,
-}
-
-impl SchedulerBounds {
-    fn are_crossed(&self) -> bool {
-        let min =
-            self.min_interval_ms.or(self.min_interval).map_or(Millis::minutes(1), Period::get);
-        min > self.max_interval_ms.or(self.max_interval).map_or(Millis::minutes(240), Period::get)
-    }
 }
 
 impl QueueConfig {
@@ -182,15 +180,15 @@ impl QueueConfig {
                 "`acceptanceCritics` has more than 20 entries",
             ),
             (
-                self.scheduler.as_ref().is_some_and(SchedulerBounds::are_crossed),
-                "the scheduler's `minInterval` is above its `maxInterval`",
-            ),
-            (
                 needs_worktree && !self.worktree.enabled && name.as_str() != Direct::QUEUE,
                 "`setup`, `copy`, `scope` and `protect` need `worktree.enabled`",
             ),
         ];
-        rules.into_iter().find(|(broken, _)| *broken).map(|(_, problem)| problem)
+        rules
+            .into_iter()
+            .find(|(broken, _)| *broken)
+            .map(|(_, problem)| problem)
+            .or_else(|| self.scheduler.problem())
     }
 }
 

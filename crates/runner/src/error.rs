@@ -78,6 +78,14 @@ pub enum RunnerError {
     /// The kernel cannot confine the worker.
     #[error(transparent)]
     CannotConfine(#[from] CannotConfine),
+    /// A rule forbids what was asked.
+    #[error("{reason}")]
+    Refused {
+        /// Which rule, and why it applies.
+        reason: String,
+        /// What can be done about it.
+        remedy: Option<&'static str>,
+    },
     /// No queue has the task.
     #[error("no queue here has the task {0}")]
     NoSuchTask(TaskId),
@@ -121,5 +129,17 @@ pub enum RunnerError {
 impl From<GitError> for RunnerError {
     fn from(error: GitError) -> Self {
         Self::Proof(error.into())
+    }
+}
+
+impl RunnerError {
+    /// A refusal for which there is no way round.
+    pub fn refused(reason: impl Into<String>) -> Self {
+        Self::Refused { reason: reason.into(), remedy: None }
+    }
+
+    /// A refusal, with the way round it.
+    pub fn refused_unless(reason: impl Into<String>, remedy: &'static str) -> Self {
+        Self::Refused { reason: reason.into(), remedy: Some(remedy) }
     }
 }

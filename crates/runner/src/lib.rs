@@ -9,6 +9,7 @@
 mod artifacts;
 mod assignment;
 mod attempt;
+pub mod cadence;
 mod classify;
 mod conclude;
 mod config;
@@ -29,6 +30,7 @@ mod prompt;
 mod record;
 mod refresh;
 mod review;
+pub mod revision;
 mod runner;
 mod summary;
 mod tick;
@@ -37,7 +39,7 @@ mod watch;
 mod worker;
 mod workspace;
 
-pub use config::{QueueConfig, RetryConfig};
+pub use config::{Language, QueueConfig, RetryConfig};
 pub use direct::{Direct, DirectOptions, DirectReport, Discarded, Verdict};
 pub use doctor::{Diagnosis, DoctorCheck};
 pub use drain::{Drain, DrainLimits};

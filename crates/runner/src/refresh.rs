@@ -1,6 +1,6 @@
 //! Judges a finished run again, because a checkpoint arrived after its verdict.
 
-use loopgate_core::json::{self, Unknown};
+use loopgate_core::json::Unknown;
 use loopgate_core::{Name, RelPath, TaskId};
 use loopgate_planning::{
     Attempt, Basis, CheckpointNumber, CriticProfile, Evidence, Policy, Reviews, RevisionRequest,
@@ -123,7 +123,7 @@ impl Workspace {
 
         let mut record: Unknown = change.documents.get(&run_path)?.unwrap_or_default();
         let verdict = VerdictSummary::new(&files, &reviews, &judgement, request.as_ref());
-        record.extend(json::parse(&json::render(&verdict)).unwrap_or_default());
+        record.extend(Unknown::of(&verdict));
         record.set("status", &status);
         record.set("taskPath", &report.task);
         record.set("acceptanceRefreshedAt", &now);

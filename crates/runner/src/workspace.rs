@@ -49,6 +49,11 @@ impl Workspace {
         self.root.join(path.as_str())
     }
 
+    /// Where its records are kept.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
     /// One of its queues.
     pub fn queue(&self, name: Name) -> Queue {
         Queue::new(self.store.clone(), name, Arc::new(System))

@@ -4,7 +4,9 @@ mod direct;
 mod health;
 mod queue;
 mod receipt;
+mod revision;
 mod run;
+mod schedule;
 mod spec;
 mod worker;
 
@@ -29,6 +31,10 @@ pub(crate) enum Command {
     /// Run tasks until the inbox is empty
     RunQueueDrain(Box<run::Drain>),
     #[command(flatten)]
+    Revision(revision::Command),
+    #[command(flatten)]
+    Schedule(schedule::Command),
+    #[command(flatten)]
     Spec(spec::Command),
     #[command(flatten)]
     Health(health::Command),
@@ -42,6 +48,8 @@ impl Command {
             Self::Queue(command) => command.run(context).map(|()| 0),
             Self::RunQueue(flags) => run::tick(*flags, context),
             Self::RunQueueDrain(command) => command.run(context),
+            Self::Revision(command) => command.run(context),
+            Self::Schedule(command) => command.run(context),
             Self::Spec(command) => command.run(context),
             Self::Health(command) => command.run(context),
         }

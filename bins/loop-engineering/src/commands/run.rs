@@ -2,8 +2,8 @@ use std::num::{NonZeroU32, NonZeroUsize};
 
 use loopgate_cli::{Text, Tone};
 use loopgate_core::text::counted;
-use loopgate_core::{Millis, Period, RelPath};
-use loopgate_runner::{DrainLimits, Runner, Tick, TickStatus, WorkerConfig};
+use loopgate_core::{Millis, Name, Period, RelPath};
+use loopgate_runner::{DrainLimits, QueueConfig, Runner, Tick, TickStatus, WorkerConfig};
 
 use super::WhichQueue;
 use super::worker::WorkerFlags;
@@ -37,18 +37,23 @@ pub(crate) struct Flags {
     /// The exit codes that are tried again [default: all]
     #[arg(long, value_name = "CODES", value_delimiter = ',')]
     retry_exit_codes: Option<Vec<i32>>,
+    /// A command that is told of each run
+    #[arg(long, value_name = "CMD")]
+    notify_command: Option<String>,
+    /// A command that is told of each milestone of a task that has a source
+    #[arg(long, value_name = "CMD")]
+    progress_notify_command: Option<String>,
     #[command(flatten)]
     worker: WorkerFlags,
 }
 
 impl Flags {
-    /// Gives `work` the runner, and tells whether a signal cut it short.
-    fn with_runner<T>(
-        self,
-        context: &Context,
-        work: impl FnOnce(&Runner<'_>) -> loopgate_runner::Result<T>,
-    ) -> Result<(T, bool)> {
+    /// The queue's name, and its config with these flags laid over it.
+    pub(super) fn config(self, context: &Context) -> Result<(Name, QueueConfig)> {
         let (name, mut config) = self.queue.config(context)?;
+        config.notify_command = self.notify_command.or(config.notify_command);
+        config.progress_notify_command =
+            self.progress_notify_command.or(config.progress_notify_command);
         config.worker = WorkerConfig::from(self.worker).over(config.worker);
         config.preflight_config = self.preflight_config.or(config.preflight_config);
         config.lease_ms = self.lease_ms.or(config.lease_ms);
@@ -57,10 +62,26 @@ impl Flags {
         retry.max_attempts = self.max_attempts.unwrap_or(retry.max_attempts);
         retry.retry_delay_ms = self.retry_delay_ms.unwrap_or(retry.retry_delay_ms);
         retry.retry_exit_codes = self.retry_exit_codes.or(retry.retry_exit_codes.take());
+        Ok((name, config))
+    }
 
+    /// Gives `work` the runner, and tells whether a signal cut it short.
+    fn with_runner<T>(
+        self,
+        context: &Context,
+        work: impl FnOnce(&Runner<'_>) -> loopgate_runner::Result<T>,
+    ) -> Result<(T, bool)> {
+        let (name, config) = self.config(context)?;
         let stop = stop_on_signals()?;
         let outcome = Narrator::if_watched(|observer| {
-            work(&Runner::new(&context.workspace, name, config, stop.clone(), observer))
+            loopgate_conversation::with_runner(
+                &context.workspace,
+                name,
+                config,
+                &stop,
+                observer,
+                work,
+            )
         })?;
         Ok((outcome, stop.is_requested()))
     }

@@ -1,0 +1,1 @@
+//! Rules for parked waits and for questions to a person.

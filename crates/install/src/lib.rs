@@ -1,0 +1,1 @@
+//! Connects a loopgate queue to a chat host and to systemd.

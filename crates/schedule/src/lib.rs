@@ -1,0 +1,1 @@
+//! Adaptive cadence and workflow metrics for loopgate queues.
