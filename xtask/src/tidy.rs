@@ -45,6 +45,7 @@ const PURE_LIBRARIES: &[&str] = &[
     "regex-lite",
     "ryu-js",
     "serde",
+    "sha2",
     "shlex",
     "thiserror",
     "toml",

@@ -9,6 +9,9 @@ use crate::{Limits, Streak, Trip};
 pub struct Rounds {
     limit: NonZeroU32,
     spent: u32,
+    /// The fingerprints of the strategies that were announced as new.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    strategies: Vec<String>,
     #[serde(flatten)]
     streak: Streak,
 }
@@ -27,7 +30,7 @@ pub enum AfterFailure {
 impl Rounds {
     /// `limit` rounds, none of them spent.
     pub fn new(limit: NonZeroU32) -> Self {
-        Self { limit, spent: 0, streak: Streak::default() }
+        Self { limit, spent: 0, strategies: Vec::new(), streak: Streak::default() }
     }
 
     /// How many rounds there are in all.
@@ -54,6 +57,16 @@ impl Rounds {
     /// Leaves exactly `more` rounds from here.
     pub fn allow(&mut self, more: NonZeroU32) {
         self.limit = more.saturating_add(self.spent);
+    }
+
+    /// Notes the strategy for the next round. One that was already tried leaves no round after this.
+    pub fn propose(&mut self, strategy: &str) {
+        let fingerprint = crate::signature::of_strategy(strategy);
+        if self.strategies.contains(&fingerprint) {
+            self.allow(NonZeroU32::MIN);
+        } else if !fingerprint.is_empty() {
+            self.strategies.push(fingerprint);
+        }
     }
 
     /// Spends a round that needs no other after it.

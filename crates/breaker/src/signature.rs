@@ -56,3 +56,13 @@ pub fn of_output(output: &str) -> Digest {
     lines.sort_unstable();
     Digest::of_parts(lines)
 }
+
+/// What is left of a strategy's text without case, punctuation and layout.
+pub fn of_strategy(strategy: &str) -> String {
+    let kept: String = strategy
+        .to_lowercase()
+        .chars()
+        .filter(|c| c.is_alphanumeric() || c.is_whitespace())
+        .collect();
+    kept.split_whitespace().collect::<Vec<_>>().join(" ")
+}

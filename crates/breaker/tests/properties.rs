@@ -67,3 +67,13 @@ fn stored_signatures_keep_their_form() {
     let line = " 2026-05-01T10:00:00Z feed.example:443  gave 0xFF after 12 ms, v2";
     assert_eq!(signature::without_numbers(line), "<ts> feed.example:# gave <addr> after # ms, v2");
 }
+
+#[test]
+fn a_strategy_that_comes_round_again_ends_the_rounds() {
+    let mut rounds = Rounds::new(NonZeroU32::MAX);
+    let ends = ["Use a map.", "Сортировка", "Кэш", " use a  MAP! "].map(|strategy| {
+        rounds.propose(strategy);
+        rounds.fail(strategy.to_owned()) == AfterFailure::Exhausted
+    });
+    assert_eq!(ends, [false, false, false, true]);
+}

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 const RECORDED_CHARS: usize = 4000;
 
 /// Where, and under which limits, command lines are run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Shell {
     /// The working folder.
     pub folder: Utf8PathBuf,
@@ -19,6 +19,8 @@ pub struct Shell {
     pub timeout: Millis,
     /// The lease that the commands work under.
     pub family: Option<Family>,
+    /// Texts to keep out of the commands' output.
+    pub secrets: Vec<String>,
     /// Ends the running command.
     pub stop: Stop,
 }
@@ -26,7 +28,11 @@ pub struct Shell {
 impl Shell {
     /// Puts `command` under this shell's environment and limits.
     pub fn prepare(&self, command: Command) -> Command {
-        command.environment(&self.environment).timeout(self.timeout).family(self.family.as_ref())
+        command
+            .environment(&self.environment)
+            .timeout(self.timeout)
+            .family(self.family.as_ref())
+            .conceal(&self.secrets)
     }
 
     /// Runs one command line.

@@ -17,13 +17,7 @@ fn workspace(check: &str) -> (tempfile::TempDir, Loops, Shell) {
     )
     .unwrap();
     let loops = Loops::new(root.clone(), Store::on_disk(MemoryDisk::default()));
-    let shell = Shell {
-        folder: root,
-        environment: Default::default(),
-        timeout: Millis::minutes(1),
-        family: None,
-        stop: Default::default(),
-    };
+    let shell = Shell { folder: root, timeout: Millis::minutes(1), ..Shell::default() };
     (folder, loops, shell)
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use loopgate_check::CommandResult;
 use loopgate_core::{Millis, json, text};
 use loopgate_process::{Command, Environment, Stop};
-use loopgate_queue::{Queue, Source};
+use loopgate_queue::{Queue, Source, Task};
 use loopgate_runner::{Result, Workspace};
 use loopgate_store::local;
 
@@ -30,6 +30,16 @@ pub struct Notice {
     pub source: Option<Source>,
     /// More variables for the notify command.
     pub variables: Vec<(String, String)>,
+}
+
+impl Notice {
+    /// The variables that name a task and its status.
+    pub(crate) fn about(task: &Task, status: &str) -> Vec<(String, String)> {
+        let variables = [("TASK_ID", task.id.as_str()), ("TASK_STATUS", status)];
+        variables
+            .map(|(name, value)| (format!("LOOP_NOTIFICATION_{name}"), value.to_owned()))
+            .into()
+    }
 }
 
 /// The right to send a queue's notices, which one process has at a time.

@@ -126,6 +126,12 @@ impl From<Value> for Opaque {
     }
 }
 
+impl From<&str> for Opaque {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
 /// Member order does not matter, and `4.0` equals `4`.
 impl PartialEq for Opaque {
     fn eq(&self, other: &Self) -> bool {

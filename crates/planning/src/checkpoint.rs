@@ -8,7 +8,7 @@ use loopgate_core::{Name, TaskId, text};
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, serde_as};
 
-use crate::FORMAT;
+use crate::{Decision, Diagnosis, FORMAT};
 
 loopgate_core::words! {
     /// Where a worker says that it stands.
@@ -65,11 +65,17 @@ pub struct RelayedCheckpoint<'a> {
     verification: [&'static str; 1],
     blockers: [(); 0],
     risks: [(); 0],
+    amendment_version: u32,
 }
 
 impl<'a> RelayedCheckpoint<'a> {
-    /// Passes on the agent's final `message` as its own word.
-    pub fn new(task_id: &'a TaskId, checkpoint_id: CheckpointNumber, message: &'a str) -> Self {
+    /// Passes on the agent's final `message` as its own word, on the amendments that it was given.
+    pub fn new(
+        task_id: &'a TaskId,
+        checkpoint_id: CheckpointNumber,
+        message: &'a str,
+        amendment_version: u32,
+    ) -> Self {
         Self {
             version: FORMAT,
             task_id,
@@ -80,6 +86,7 @@ impl<'a> RelayedCheckpoint<'a> {
             verification: ["Only the worker's word: the engine copied its final message."],
             blockers: [],
             risks: [],
+            amendment_version,
         }
     }
 }
@@ -98,6 +105,37 @@ impl Checkpoint {
     pub fn read(file: &str, bytes: Result<&[u8], String>) -> Self {
         let report = bytes.and_then(|bytes| json::parse(bytes).map_err(|error| error.to_string()));
         Self { file: file.to_owned(), report }
+    }
+
+    /// The name of its file, without the extension.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// What the worker says that it did.
+    pub fn summary(&self) -> &str {
+        self.report.as_ref().map_or("", |report| report.summary.trim())
+    }
+
+    /// Where the worker says that it stands.
+    pub fn status(&self) -> Option<CheckpointStatus> {
+        self.report.as_ref().ok()?.status
+    }
+
+    /// Whether it is a JSON object at all. One that is still being written is not.
+    pub fn is_readable(&self) -> bool {
+        self.report.is_ok()
+    }
+
+    /// What it asks of a person, or says is in the way.
+    pub fn questions(&self) -> Vec<Opaque> {
+        self.report.as_ref().map(Report::questions).unwrap_or_default()
+    }
+
+    /// Orders checkpoints from the oldest to the newest.
+    pub fn age_order(&self) -> impl Ord + use<> {
+        // A worker may copy a checkpoint to a new file and leave its id as it was.
+        (CheckpointNumber::of(self.id()), CheckpointNumber::of(&self.file))
     }
 
     /// Its own id if that is safe as a file name, and otherwise the name of its file.
@@ -129,6 +167,12 @@ pub(crate) struct Report {
     pub(crate) project_completion: Option<ProjectCompletion>,
     #[serde_as(as = "DefaultOnError<Vec<DefaultOnError>>")]
     pub(crate) deferred_gates: Vec<DeferredGate>,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) amendment_version: u32,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) revises_checkpoint_id: Option<String>,
+    #[serde_as(as = "DefaultOnError")]
+    pub(crate) diagnosis: Option<Diagnosis>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -139,6 +183,18 @@ enum Blockers {
 }
 
 impl Report {
+    /// What it asks of a person, or says is in the way.
+    pub(crate) fn questions(&self) -> Vec<Opaque> {
+        let asks = self
+            .diagnosis
+            .as_ref()
+            .filter(|diagnosis| diagnosis.decision() == Decision::WaitingForHuman);
+        self.blockers()
+            .into_iter()
+            .chain(asks.map(|diagnosis| diagnosis.human_question.as_str().into()))
+            .collect()
+    }
+
     pub(crate) fn blockers(&self) -> Vec<Opaque> {
         let blockers = match &self.blockers {
             None => &[][..],

@@ -5,7 +5,9 @@ use loopgate_core::text::listed;
 use loopgate_core::{TaskId, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckpointNumber, FORMAT, Finding, Review, ReviewStatus, Reviews, Tally};
+use crate::{
+    CheckpointNumber, Decision, Diagnosis, FORMAT, Finding, Review, ReviewStatus, Reviews, Tally,
+};
 
 loopgate_core::words! {
     /// How far a run got before it was judged.
@@ -46,6 +48,8 @@ loopgate_core::words! {
         RuntimeBlocked = "runtime_blocked",
         /// Something that the worker cannot mend is in the way.
         Blocked = "blocked",
+        /// The worker gives a reason why it cannot be done.
+        GoalUnreachable = "goal_unreachable",
         /// The worker must try again.
         NeedsRevision = "needs_revision",
         /// This step is accepted, and the project has more.
@@ -105,6 +109,15 @@ pub struct Evidence<'a> {
     pub planned: CheckpointNumber,
 }
 
+impl<'a> Evidence<'a> {
+    /// The latest review, if its checkpoint is from this run.
+    fn fresh(&self) -> Option<&'a Review> {
+        self.reviews
+            .latest()
+            .filter(|review| CheckpointNumber::of(&review.checkpoint_id) >= self.planned)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 struct Coverage {
     planned_checkpoints: usize,
@@ -138,14 +151,21 @@ pub struct Judgement {
     coverage: Coverage,
     #[serde(skip_deserializing)]
     residual_risks: Vec<Opaque>,
+    /// The worker's diagnosis of this run, if it gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
+    /// The task that replaced this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement_task_id: Option<TaskId>,
     /// When it was made.
     pub created_at: Timestamp,
 }
 
 /// Weighs the evidence of one run.
 pub fn judge(evidence: Evidence<'_>, policy: Policy, now: Timestamp) -> Judgement {
-    let (outcome, reasons) = decide(evidence, policy);
     let latest = evidence.reviews.latest();
+    let diagnosis = evidence.fresh().and_then(|review| review.report.diagnosis.clone());
+    let (outcome, reasons) = diagnosed(decide(evidence, policy), diagnosis.as_ref(), policy);
     let refuted = evidence.engine.unwrap_or_default().iter().any(Finding::is_failure);
     Judgement {
         version: FORMAT,
@@ -169,6 +189,8 @@ pub fn judge(evidence: Evidence<'_>, policy: Policy, now: Timestamp) -> Judgemen
             deferred_gates: latest.map_or(0, |review| review.report.deferred_gates.len()),
         },
         residual_risks: latest.and_then(|review| review.report.risks.clone()).unwrap_or_default(),
+        diagnosis,
+        replacement_task_id: None,
         created_at: now,
     }
 }
@@ -188,11 +210,12 @@ fn decide(evidence: Evidence<'_>, policy: Policy) -> Verdict {
     let latest = evidence.reviews.latest();
     if findings.iter().any(Finding::is_failure) {
         let is_stuck = |review: &&Review| {
-            policy.basis == Basis::Checks
-                && review.status == ReviewStatus::Blocked
-                && CheckpointNumber::of(&review.checkpoint_id) >= evidence.planned
+            policy.basis == Basis::Checks && review.status == ReviewStatus::Blocked
         };
-        return latest.filter(is_stuck).map_or_else(|| (Outcome::NeedsRevision, stated()), blocked);
+        return evidence
+            .fresh()
+            .filter(is_stuck)
+            .map_or_else(|| (Outcome::NeedsRevision, stated()), blocked);
     }
     let shortfall = match (policy.basis, evidence.engine) {
         (Basis::Checkpoint, _) => checkpoint_shortfall(latest, policy),
@@ -212,6 +235,33 @@ fn decide(evidence: Evidence<'_>, policy: Policy) -> Verdict {
         (None, None) => because(
             Outcome::ReadyToApply,
             "The checkpoint is accepted on the worker's word; no check was run.",
+        ),
+    }
+}
+
+/// A diagnosis can stop or delay work that is not proved. It can never prove any.
+fn diagnosed(verdict: Verdict, diagnosis: Option<&Diagnosis>, policy: Policy) -> Verdict {
+    let is_open = match verdict.0 {
+        Outcome::NeedsRevision => true,
+        Outcome::ReadyToApply | Outcome::ReadyForHumanReview | Outcome::ProjectInProgress => {
+            policy.basis == Basis::Checkpoint
+        }
+        _ => false,
+    };
+    let Some(diagnosis) = diagnosis.filter(|_| is_open) else { return verdict };
+    match diagnosis.decision() {
+        Decision::GoalAchieved => verdict,
+        Decision::GoalUnreachable => because(
+            Outcome::GoalUnreachable,
+            format!("The worker says that it cannot be done: {}", diagnosis.unreachable_reason),
+        ),
+        Decision::WaitingForHuman => {
+            because(Outcome::Blocked, format!("The worker asks: {}", diagnosis.human_question))
+        }
+        _ if verdict.0 == Outcome::NeedsRevision => verdict,
+        decision => because(
+            Outcome::NeedsRevision,
+            format!("The worker's diagnosis is {decision}. {}", diagnosis.summary).trim_end(),
         ),
     }
 }
@@ -275,6 +325,7 @@ fn next_action(outcome: Outcome) -> &'static str {
         Outcome::Superseded => "Run the task that replaced it.",
         Outcome::RuntimeInterrupted | Outcome::ProjectInProgress => "Run the queue again.",
         Outcome::RuntimeBlocked | Outcome::Blocked => "Remove the cause, and requeue the task.",
+        Outcome::GoalUnreachable => "Weigh the reason, and change or drop the task.",
         Outcome::NeedsRevision => "Give the worker the revision request.",
         Outcome::ReadyForHumanReview => "Have a person review the work.",
         Outcome::ReadyToApply => "Use the result.",

@@ -5,8 +5,10 @@
 //!
 //! Invariant: nothing here does I/O, and no failed check is ever judged ready.
 
+mod amendment;
 mod checkpoint;
 mod critic;
+mod diagnosis;
 mod finding;
 mod history;
 mod judge;
@@ -15,8 +17,10 @@ mod review;
 pub mod revision;
 mod risk;
 
+pub use amendment::{Amendment, Supplement};
 pub use checkpoint::{Checkpoint, CheckpointNumber, CheckpointStatus, RelayedCheckpoint};
 pub use critic::{Critic, CriticConfig, CriticProfile};
+pub use diagnosis::{Decision, Diagnosis, GoalStatus};
 pub use finding::{Finding, feedback};
 pub use history::{History, PastRun};
 pub use judge::{Attempt, Basis, Evidence, Judgement, Outcome, Policy, ProvedBy, judge};

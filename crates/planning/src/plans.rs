@@ -3,7 +3,9 @@
 use loopgate_core::{Name, TaskId, Timestamp};
 use serde::Serialize;
 
-use crate::{Basis, CheckpointNumber, CriticProfile, FORMAT, History, PastRun, Policy, RiskLevel};
+use crate::{
+    Basis, CheckpointNumber, CriticProfile, FORMAT, History, PastRun, Policy, RiskLevel, Supplement,
+};
 
 type Lines = &'static [&'static str];
 
@@ -79,6 +81,8 @@ pub struct Contract {
     risk_reasons: Vec<String>,
     acceptance_summary: &'static str,
     historical_patterns: History,
+    #[serde(flatten)]
+    pub(crate) supplement: Option<Supplement>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -109,6 +113,8 @@ pub struct AcceptancePlan {
     /// Who reviews the checkpoints.
     pub critic_profile: CriticProfile,
     rubric: [Criterion; 3],
+    #[serde(flatten)]
+    pub(crate) supplement: Option<Supplement>,
 }
 
 /// How many entries of each kind an acceptance plan has.
@@ -160,6 +166,8 @@ pub struct DevPlan {
     approach: &'static str,
     checkpoints: [PlannedCheckpoint; 1],
     checkpoint_schema: CheckpointTemplate,
+    #[serde(flatten)]
+    pub(crate) supplement: Option<Supplement>,
 }
 
 /// The plans for one run, and the policy that follows from them.
@@ -226,6 +234,7 @@ impl Plans {
                 }
             },
             historical_patterns: History::like(&text, brief.past_runs),
+            supplement: None,
         };
         Self {
             contract,
@@ -258,6 +267,7 @@ impl AcceptancePlan {
             manual_review: &["Read the run record.", "Look for changes that nobody asked for."],
             automation: checks.iter().map(automation).collect(),
             critic_profile,
+            supplement: None,
             rubric: [
                 criterion("meets_goal", "The goal is reached."),
                 criterion("respects_constraints", "Only allowed actions were taken."),
@@ -285,6 +295,7 @@ impl DevPlan {
             source_contract: "task_contract.json",
             source_acceptance_plan: "acceptance_plan.json",
             approach: "Change no more than the goal needs, check the result, and then write the checkpoint.",
+            supplement: None,
             checkpoints: [PlannedCheckpoint {
                 id,
                 goal: "Hand in work that can be judged.",

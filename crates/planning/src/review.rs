@@ -22,6 +22,16 @@ loopgate_core::words! {
     }
 }
 
+impl ReviewStatus {
+    fn next_action(self) -> &'static str {
+        match self {
+            Self::Accepted => "final_judge",
+            Self::Revise => "development_revision",
+            Self::Blocked => "human_or_external_input",
+        }
+    }
+}
+
 /// One thing that is wrong with a checkpoint.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Gap {
@@ -110,12 +120,8 @@ impl Review {
                 .collect(),
             critic_reviews,
             failed,
-            blocked: report.blockers(),
-            next_action: match status {
-                ReviewStatus::Accepted => "final_judge",
-                ReviewStatus::Revise => "development_revision",
-                ReviewStatus::Blocked => "human_or_external_input",
-            },
+            blocked: report.questions(),
+            next_action: status.next_action(),
             created_at: now,
             report,
         }
@@ -196,12 +202,34 @@ impl Reviews {
         let review = |checkpoint: &Checkpoint| {
             (checkpoint.file.clone(), Review::of(task, checkpoint, profile, now))
         };
-        let mut reviews: Vec<_> = checkpoints.iter().map(review).collect();
-        // A worker may copy a checkpoint to a new file and leave its id as it was.
-        reviews.sort_by_key(|(file, review)| {
-            (CheckpointNumber::of(&review.checkpoint_id), CheckpointNumber::of(file))
-        });
-        Self(reviews)
+        let mut in_order = Vec::from_iter(checkpoints);
+        in_order.sort_by_key(|checkpoint| checkpoint.age_order());
+        Self(in_order.into_iter().map(review).collect())
+    }
+
+    /// Holds it against each checkpoint that does not record the amendment `version`.
+    pub fn requiring(mut self, version: u32) -> Self {
+        for (_, review) in
+            self.0.iter_mut().filter(|(_, review)| review.report.amendment_version < version)
+        {
+            let fix = format!(
+                "Meet the amendments in LOOP_AMENDMENTS_DIR, and set `amendment_version` to {version}."
+            );
+            review.failed.push(Gap::new(
+                "amendment_version",
+                "The checkpoint does not record the latest amendment.",
+                fix,
+            ));
+            review.status = review.status.max(ReviewStatus::Revise);
+            review.next_action = review.status.next_action();
+        }
+        self
+    }
+
+    /// The latest checkpoint that says it revises the checkpoint `id`.
+    pub fn revising(&self, id: &str) -> Option<&str> {
+        let revises = |review: &&Review| review.report.revises_checkpoint_id.as_deref() == Some(id);
+        self.0.iter().map(|(_, review)| review).rfind(revises).map(|review| &*review.checkpoint_id)
     }
 
     /// Each checkpoint's file name, without its extension, and its review.

@@ -32,3 +32,19 @@ impl Capture {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 }
+
+/// Overwrites each of `secrets` in `bytes`, and tells how many bytes are certain to hold no part of one.
+pub(crate) fn conceal(bytes: &mut [u8], secrets: &[String]) -> usize {
+    let mut settled = bytes.len();
+    for secret in secrets.iter().map(|secret| secret.as_bytes()).filter(|secret| !secret.is_empty())
+    {
+        for at in 0..bytes.len() {
+            if bytes[at..].starts_with(secret) {
+                bytes[at..at + secret.len()].fill(b'*');
+            } else if secret.starts_with(&bytes[at..]) {
+                settled = settled.min(at);
+            }
+        }
+    }
+    settled
+}

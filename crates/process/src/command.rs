@@ -124,6 +124,7 @@ pub struct Command {
     pub(crate) family: Option<Family>,
     pub(crate) confinement: Option<Confinement>,
     pub(crate) interrupts_first: bool,
+    pub(crate) secrets: Vec<String>,
 }
 
 impl Command {
@@ -140,6 +141,7 @@ impl Command {
             family: None,
             confinement: None,
             interrupts_first: false,
+            secrets: Vec::new(),
         }
     }
 
@@ -188,6 +190,11 @@ impl Command {
     /// When it has to be ended, sends the child SIGINT and gives it a moment, before anything else.
     pub fn interrupt_first(self) -> Self {
         Self { interrupts_first: true, ..self }
+    }
+
+    /// Blanks these texts out of its output, before anyone sees or keeps that.
+    pub fn conceal(self, secrets: &[String]) -> Self {
+        Self { secrets: secrets.to_vec(), ..self }
     }
 
     /// Runs it to its end, and then ends whatever it left running.

@@ -12,6 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin};
 use tokio::time::{sleep, timeout};
 
+use crate::capture::conceal;
 use crate::descendants::{Census, Sweep};
 use crate::{Capture, Command, End, Finished, Stop, Stream, System, Watcher, stop};
 
@@ -60,8 +61,8 @@ async fn supervise(
         let mut pipes = std::pin::pin!(async {
             tokio::join!(
                 feed(input, command.input.as_deref().unwrap_or_default()),
-                drain(out, Stream::Out, &mut stdout, watcher),
-                drain(err, Stream::Err, &mut stderr, watcher),
+                drain(out, Stream::Out, &command.secrets, &mut stdout, watcher),
+                drain(err, Stream::Err, &command.secrets, &mut stderr, watcher),
             )
         });
         let mut life = std::pin::pin!(async {
@@ -155,14 +156,21 @@ async fn feed(pipe: Option<ChildStdin>, bytes: &[u8]) {
 async fn drain(
     pipe: Option<impl AsyncRead + Unpin>,
     stream: Stream,
+    secrets: &[String],
     capture: &mut Capture,
     watcher: &SharedWatcher<'_>,
 ) {
     let Some(mut pipe) = pipe else { return };
     let mut buffer = Vec::with_capacity(64 << 10);
+    let mut pass_on = |bytes: &[u8]| {
+        if !bytes.is_empty() {
+            capture.push(bytes);
+            watcher.borrow_mut().output(stream, bytes);
+        }
+    };
     while let Ok(1..) = pipe.read_buf(&mut buffer).await {
-        capture.push(&buffer);
-        watcher.borrow_mut().output(stream, &buffer);
-        buffer.clear();
+        let settled = conceal(&mut buffer, secrets);
+        pass_on(buffer.drain(..settled).as_slice());
     }
+    pass_on(&buffer);
 }

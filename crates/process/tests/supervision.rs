@@ -115,3 +115,10 @@ fn a_pid_that_was_used_again_is_not_its_first_owner() {
     owner.birth.as_mut().unwrap().ticks -= 1;
     assert!(System.has_ended(&owner));
 }
+
+#[test]
+fn a_secret_is_concealed_even_across_two_writes() {
+    let command = Command::shell("printf 'code zq-4'; sleep 0.1; printf '9, zq'", ".")
+        .conceal(&["zq-49".into()]);
+    assert_eq!(command.run(&Stop::default(), &mut ()).unwrap().stdout.text(), "code *****, zq");
+}

@@ -27,14 +27,7 @@ const MOVES: [&str; 8] = [
 ];
 
 fn shell(folder: &Utf8Path) -> Shell {
-    let (environment, stop) = Default::default();
-    Shell {
-        folder: folder.to_owned(),
-        environment,
-        timeout: Millis::minutes(1),
-        family: None,
-        stop,
-    }
+    Shell { folder: folder.to_owned(), timeout: Millis::minutes(1), ..Shell::default() }
 }
 
 /// Every path and every file's checksum.

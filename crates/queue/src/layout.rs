@@ -9,6 +9,9 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The name of the index of the latest runs.
+    pub const RECENT_RUNS: &str = "recent-runs-1";
+
     /// The layout of the queue `name`.
     pub fn new(name: &Name) -> Self {
         Self { home: RelPath::default().join("runtime/loops").join(name) }

@@ -27,6 +27,7 @@
 //! Invariant: a task is in exactly one folder, and only the holder of its lease can settle it.
 
 mod admission;
+mod census;
 mod claim;
 mod error;
 mod layout;
@@ -39,6 +40,7 @@ mod task;
 mod transaction;
 
 pub use admission::{Admission, QueueLock};
+pub use census::Selection;
 pub use claim::{Backlog, Claim, Held};
 pub use error::{QueueError, Result};
 pub use layout::Layout;

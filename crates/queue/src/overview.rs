@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use loopgate_core::{Millis, Name, RelPath, TaskId, Timestamp};
-use loopgate_store::View;
-use serde::{Deserialize, Serialize};
+use loopgate_core::{Name, RelPath, TaskId, Timestamp};
+use loopgate_gate::Parked;
+use serde::Serialize;
 
 use crate::{Folder, Queue, Result, Task};
 
@@ -65,54 +65,28 @@ pub struct WaitingTask {
     action_executed: bool,
 }
 
-/// What a report needs of a task's `parked` member.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Parked {
-    wait_id: Option<String>,
-    kind: Option<String>,
-    state: Option<String>,
-    parked_at: Option<Timestamp>,
-    policy: WaitPolicy,
-    reminder_count: u32,
-    escalation_count: u32,
-    authorization: Option<Authorization>,
-    execution_boundary: ExecutionBoundary,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct WaitPolicy {
-    timeout_ms: Option<Millis>,
-}
-
-#[derive(Deserialize)]
-struct Authorization {
-    state: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ExecutionBoundary {
-    action_executed: bool,
-}
-
 impl WaitingTask {
     fn of(task: Task, now: Timestamp) -> Self {
-        let parked: Parked = task.member("parked").unwrap_or_default();
-        let deadline = parked.parked_at.zip(parked.policy.timeout_ms).map(|(at, limit)| at + limit);
-        let overdue =
-            parked.escalation_count > 0 || deadline.is_some_and(|deadline| deadline <= now);
-        let state = if overdue { Some("timed_out_or_escalated".to_owned()) } else { parked.state };
+        // A task that asks a question may still carry the envelope of an earlier wait.
+        let parked =
+            task.member::<Parked>(Parked::MEMBER).filter(|parked| parked.signal().is_none());
+        let parked = parked.as_ref();
         Self {
-            wait_id: parked.wait_id.or_else(|| task.member("waitingGateId")),
-            wait_kind: parked.kind.or_else(|| task.member("waitKind")),
-            display_state: state.unwrap_or_else(|| task.status.clone()),
-            parked_at: parked.parked_at.or_else(|| task.member("waitingSince")),
-            reminder_count: parked.reminder_count,
-            escalation_count: parked.escalation_count,
-            authorization_state: parked.authorization.and_then(|granted| granted.state),
-            action_executed: parked.execution_boundary.action_executed,
+            wait_id: parked
+                .map(|parked| parked.wait_id.to_string())
+                .or_else(|| task.member("waitingGateId")),
+            wait_kind: parked
+                .map(|parked| parked.kind.to_string())
+                .or_else(|| task.member("waitKind")),
+            display_state: parked.map_or(&*task.status, |parked| parked.state(now)).to_owned(),
+            parked_at: parked
+                .map(|parked| parked.parked_at)
+                .or_else(|| task.member("waitingSince")),
+            reminder_count: parked.map_or(0, |parked| parked.reminder_count),
+            escalation_count: parked.map_or(0, |parked| parked.escalation_count),
+            authorization_state: parked
+                .and_then(|parked| parked.authorization.as_ref()?.get("state").ok()?),
+            action_executed: parked.is_some_and(Parked::is_action_executed),
             task_id: task.id,
             status: task.status,
         }
@@ -137,9 +111,11 @@ impl Queue {
     /// Counts the tasks.
     pub fn status(&self) -> Result<QueueStatus> {
         let (view, now) = (self.view()?, self.store.now());
-        let count = |folder| view.count(&self.layout.folder(folder));
-        let waiting_tasks: Vec<_> =
-            self.readable(&view, Folder::Waiting)?.map(|task| WaitingTask::of(task, now)).collect();
+        let census = self.census(&view)?;
+        let waiting_tasks: Vec<_> = self
+            .each_task(&view, Folder::Waiting)?
+            .map(|task| WaitingTask::of(task, now))
+            .collect();
         let mut waiting_states = BTreeMap::new();
         for task in &waiting_tasks {
             *waiting_states.entry(task.display_state.clone()).or_default() += 1;
@@ -147,15 +123,15 @@ impl Queue {
         let lock = self.read_lock(&view)?;
         Ok(QueueStatus {
             queue: self.name.clone(),
-            queued: count(Folder::Inbox)?,
-            active: count(Folder::Active)?,
-            waiting: count(Folder::Waiting)?,
+            queued: census.tasks(Folder::Inbox),
+            active: census.tasks(Folder::Active),
+            waiting: census.tasks(Folder::Waiting),
             waiting_states,
             waiting_tasks,
-            done: count(Folder::Done)?,
-            failed: count(Folder::Failed)?,
-            canceled: count(Folder::Canceled)?,
-            runs: view.count(&self.layout.runs())?,
+            done: census.tasks(Folder::Done),
+            failed: census.tasks(Folder::Failed),
+            canceled: census.tasks(Folder::Canceled),
+            runs: census.runs(),
             locked: lock.as_ref().is_some_and(|lock| lock.is_live(now, &*self.processes)),
             lock_expires_at: lock.as_ref().map(|lock| lock.expires_at),
             lock_pid: lock.as_ref().map(|lock| lock.owner.pid),
@@ -173,7 +149,7 @@ impl Queue {
             title: task.title,
             status: task.status,
         };
-        Ok(self.readable(&self.view()?, Folder::Inbox)?.take(limit).map(peek).collect())
+        Ok(self.each_task(&self.view()?, Folder::Inbox)?.take(limit).map(peek).collect())
     }
 
     /// Reads every task, and describes each file that is damaged or was set aside.
@@ -193,20 +169,5 @@ impl Queue {
             damage.extend(errors.map(|error| error.to_string()));
         }
         Ok(damage)
-    }
-
-    /// The tasks in a folder, oldest first. Damaged ones are reported and passed over.
-    fn readable<'a>(
-        &'a self,
-        view: &'a View,
-        folder: Folder,
-    ) -> Result<impl Iterator<Item = Task> + 'a> {
-        let ids = view
-            .names(&self.layout.folder(folder))?
-            .into_iter()
-            .filter_map(|name| name.parse().ok());
-        Ok(ids.filter_map(move |id| {
-            self.read(view, folder, &id).inspect_err(|error| tracing::warn!("{error}")).ok()?
-        }))
     }
 }

@@ -111,15 +111,9 @@ impl Queue {
     ///
     /// The runner of an active one then finds its lease gone.
     pub fn cancel(&self, id: &TaskId, reason: Option<&str>, from: &[Folder]) -> Result<Moved> {
-        let change = self.begin()?;
-        let (folder, mut task) = change.find(id)?;
-        if !from.contains(&folder) {
-            return Err(QueueError::WrongFolder { task: task.id, folder, action: "canceled" });
-        }
-        task.members.set("canceledAt", &change.documents.now());
-        task.members.set("canceledFrom", &folder);
-        task.members.set("cancelReason", &reason);
-        self.move_by_hand(change, folder, task, Status::Canceled)
+        let mut change = self.begin()?;
+        let (moved, _) = change.cancel(id, reason, from)?;
+        change.commit().map(|()| moved)
     }
 
     /// Sends a task back to the inbox: a failed or canceled one, or one whose runner has gone.
@@ -143,18 +137,37 @@ impl Queue {
         }
         task.note_requeue(folder, change.documents.now());
         task.reset_limits();
-        self.move_by_hand(change, folder, task, Status::Queued)
+        let moved = change.move_by_hand(folder, &mut task, Status::Queued);
+        change.commit().map(|()| moved)
+    }
+}
+
+impl QueueTransaction<'_> {
+    /// [`Queue::cancel`] as part of a larger change. It also gives the task.
+    pub fn cancel(
+        &mut self,
+        id: &TaskId,
+        reason: Option<&str>,
+        from: &[Folder],
+    ) -> Result<(Moved, Task)> {
+        let (folder, mut task) = self.find(id)?;
+        if !from.contains(&folder) {
+            return Err(QueueError::WrongFolder { task: task.id, folder, action: "canceled" });
+        }
+        task.members.set("canceledAt", &self.documents.now());
+        task.members.set("canceledFrom", &folder);
+        task.members.set("cancelReason", &reason);
+        Ok((self.move_by_hand(folder, &mut task, Status::Canceled), task))
     }
 
-    fn move_by_hand(
-        &self,
-        mut change: QueueTransaction<'_>,
-        from: Folder,
-        mut task: Task,
-        status: Status,
-    ) -> Result<Moved> {
-        let file = change.refile(from, &mut task, status);
-        change.commit()?;
-        Ok(Moved { queue: self.name.clone(), task_id: task.id, from, file, fence: task.fence })
+    fn move_by_hand(&mut self, from: Folder, task: &mut Task, status: Status) -> Moved {
+        let file = self.refile(from, task, status);
+        Moved {
+            queue: self.queue.name.clone(),
+            task_id: task.id.clone(),
+            from,
+            file,
+            fence: task.fence,
+        }
     }
 }

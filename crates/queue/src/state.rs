@@ -25,12 +25,26 @@ loopgate_core::words! {
         ProjectInProgress = "project_in_progress",
         /// The worker was cut off, and will go on.
         RuntimeInterrupted = "runtime_interrupted",
+        /// The worker's diagnosis asks for the same approach again.
+        RetryPending = "retry_pending",
+        /// It asks for more to be found out.
+        InvestigationPending = "investigation_pending",
+        /// It asks for another approach.
+        ReplanPending = "replan_pending",
+        /// It waits for a verified signal.
+        Parked = "parked",
+        /// It waits for an answer.
+        WaitingForHuman = "waiting_for_human",
         /// The work is done.
         Completed = "completed",
         /// A person withdrew it.
         Canceled = "canceled",
         /// A newer request replaced it.
         Superseded = "superseded",
+        /// A newer request replaced it before it had begun.
+        SupersededBeforeStart = "superseded_before_start",
+        /// The worker gives a reason why it cannot be done.
+        GoalUnreachable = "goal_unreachable",
         /// Another runner took it over, so this run's result was refused.
         LeaseLost = "lease_lost",
         /// Acceptance wants more.
@@ -64,15 +78,21 @@ impl Status {
     /// Where a task goes after a run that ended like this.
     pub fn folder(self) -> Folder {
         match self {
-            Self::Queued | Self::ProjectInProgress | Self::RuntimeInterrupted | Self::LeaseLost => {
-                Folder::Inbox
-            }
+            Self::Queued
+            | Self::ProjectInProgress
+            | Self::RuntimeInterrupted
+            | Self::RetryPending
+            | Self::InvestigationPending
+            | Self::ReplanPending
+            | Self::LeaseLost => Folder::Inbox,
             Self::Completed => Folder::Done,
-            Self::Canceled | Self::Superseded => Folder::Canceled,
+            Self::Parked | Self::WaitingForHuman => Folder::Waiting,
+            Self::Canceled | Self::Superseded | Self::SupersededBeforeStart => Folder::Canceled,
             Self::NeedsRevision
             | Self::ReadyForHumanReview
             | Self::NeedsReview
             | Self::ExplorationExhausted
+            | Self::GoalUnreachable
             | Self::Blocked
             | Self::Failed
             | Self::VerifyFailed

@@ -32,6 +32,33 @@ pub struct Source {
     pub unknown: Unknown,
 }
 
+impl Source {
+    /// Whether it says nothing of a recipient, as if there were no source.
+    pub fn is_empty(&self) -> bool {
+        self.channel.is_none() && self.target.is_none()
+    }
+
+    /// Whether it names a recipient.
+    pub fn is_complete(&self) -> bool {
+        [&self.channel, &self.target]
+            .iter()
+            .all(|part| part.as_ref().is_some_and(|text| !text.trim().is_empty()))
+    }
+
+    /// Whether it is the same conversation as `other`, whichever messages the two name.
+    pub fn is_same_conversation(&self, other: &Self) -> bool {
+        let is_other_account = self
+            .account
+            .as_ref()
+            .zip(other.account.as_ref())
+            .is_some_and(|(ours, theirs)| ours != theirs);
+        self.is_complete()
+            && self.channel == other.channel
+            && self.target == other.target
+            && !is_other_account
+    }
+}
+
 /// A task that is about to be queued.
 #[derive(Clone, Debug)]
 pub struct NewTask {
@@ -192,6 +219,18 @@ impl Task {
     /// Its status, if that is one we know.
     pub fn status(&self) -> Option<Status> {
         self.status.parse().ok()
+    }
+
+    /// Its status as its file has it.
+    pub fn status_word(&self) -> &str {
+        &self.status
+    }
+
+    /// When a person last sent it back after it had ended.
+    pub fn revived_at(&self) -> Option<Timestamp> {
+        self.requeued_at.filter(|_| {
+            matches!(self.member("requeuedFrom"), Some(Folder::Failed | Folder::Canceled))
+        })
     }
 
     /// Counts up each time the worker should start a fresh session.

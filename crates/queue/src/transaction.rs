@@ -12,7 +12,8 @@ pub struct QueueTransaction<'q> {
 
 impl QueueTransaction<'_> {
     /// Makes the change durable.
-    pub fn commit(self) -> Result<()> {
+    pub fn commit(mut self) -> Result<()> {
+        self.update_census()?;
         Ok(self.documents.commit()?)
     }
 
@@ -40,6 +41,17 @@ impl QueueTransaction<'_> {
     pub fn refile(&mut self, from: Folder, task: &mut Task, status: Status) -> RelPath {
         let to = task.file_as(status);
         self.relocate(task, from, to)
+    }
+
+    /// Stores a change to a task that stays where it is.
+    pub fn update(&mut self, folder: Folder, task: &Task) {
+        self.documents.put(self.queue.layout.task(folder, &task.id), task);
+    }
+
+    /// Returns a task whose wait is over to the inbox, and tells its file.
+    pub fn wake(&mut self, task: &mut Task) -> RelPath {
+        task.note_requeue(Folder::Waiting, self.documents.now());
+        self.refile(Folder::Waiting, task, Status::Queued)
     }
 
     pub(crate) fn relocate(&mut self, task: &Task, from: Folder, to: Folder) -> RelPath {

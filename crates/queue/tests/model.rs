@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use loopgate_core::lease::{Owner, Processes};
 use loopgate_core::{Millis, Name, TaskId};
-use loopgate_queue::{Backlog, Claim, Ending, Folder, NewTask, Queue, Result, Status};
+use loopgate_queue::{Backlog, Claim, Ending, Folder, NewTask, Queue, Result, Selection, Status};
 use loopgate_store::{Store, files::MemoryDisk};
 use proptest::prelude::*;
 
@@ -108,6 +108,15 @@ proptest! {
             for id in &ids {
                 let holds = |folder: &&Folder| view.exists(&queue.layout().task(**folder, id)).unwrap();
                 prop_assert_eq!(Folder::ALL.iter().filter(holds).count(), 1);
+            }
+            // The census and a kept selection agree with a look at every file.
+            let mut change = queue.begin().unwrap();
+            let selected = change.select(Selection { name: "failed", depends_on: Vec::new() }, |_, folder, _| folder == Folder::Failed).unwrap().len();
+            change.commit().unwrap();
+            let (view, status) = (queue.view().unwrap(), queue.status().unwrap());
+            prop_assert_eq!(selected, status.count(Folder::Failed));
+            for &folder in Folder::ALL {
+                prop_assert_eq!(status.count(folder), view.count(&queue.layout().folder(folder)).unwrap());
             }
             prop_assert_eq!(ids.iter().collect::<BTreeSet<_>>().len(), ids.len());
         }

@@ -4,36 +4,33 @@ use loopgate_core::{RelPath, TaskId};
 use loopgate_planning::{Checkpoint, CheckpointNumber, Judgement, Plans, Reviews, RevisionRequest};
 use loopgate_queue::Layout;
 use loopgate_store::{Result, Transaction, View};
-use serde::Serialize;
 
 /// Where one task's files are.
 #[derive(Clone, Debug)]
-pub(crate) struct TaskFiles {
+pub struct TaskFiles {
     pub(crate) task: TaskId,
-    pub(crate) folder: RelPath,
-}
-
-#[derive(Serialize)]
-struct HumanInputContext<'a> {
-    version: u32,
-    task_id: &'a TaskId,
-    gates: [(); 0],
+    /// The folder that holds them.
+    pub folder: RelPath,
 }
 
 impl TaskFiles {
-    pub(crate) fn new(layout: &Layout, task: &TaskId) -> Self {
+    /// Those of the task `task`.
+    pub fn new(layout: &Layout, task: &TaskId) -> Self {
         Self { task: task.clone(), folder: layout.evidence(task) }
     }
 
-    pub(crate) fn contract(&self) -> RelPath {
+    /// The contract.
+    pub fn contract(&self) -> RelPath {
         self.folder.json("task_contract")
     }
 
-    pub(crate) fn acceptance_plan(&self) -> RelPath {
+    /// The acceptance plan.
+    pub fn acceptance_plan(&self) -> RelPath {
         self.folder.json("acceptance_plan")
     }
 
-    pub(crate) fn dev_plan(&self) -> RelPath {
+    /// The development plan.
+    pub fn dev_plan(&self) -> RelPath {
         self.folder.json("dev_plan")
     }
 
@@ -41,15 +38,27 @@ impl TaskFiles {
         self.folder.json("human_input_context")
     }
 
-    pub(crate) fn checkpoints(&self) -> RelPath {
+    /// The folder of checkpoints.
+    pub fn checkpoints(&self) -> RelPath {
         self.folder.join("checkpoints")
+    }
+
+    /// The folder of amendments.
+    pub fn amendments(&self) -> RelPath {
+        self.folder.join("amendments")
+    }
+
+    /// The request to give way to another task.
+    pub fn supersede_request(&self) -> RelPath {
+        self.folder.json("supersede_request")
     }
 
     pub(crate) fn reviews(&self) -> RelPath {
         self.folder.join("reviews")
     }
 
-    pub(crate) fn judgement(&self) -> RelPath {
+    /// The final judgement.
+    pub fn judgement(&self) -> RelPath {
         self.folder.json("final_judgement")
     }
 
@@ -88,17 +97,12 @@ impl TaskFiles {
         documents.ensure(self.contract(), &plans.contract)?;
         documents.ensure(self.acceptance_plan(), &plans.acceptance)?;
         documents.ensure(self.dev_plan(), &plans.development)?;
-        if !documents.exists(&self.human_input_context())? {
-            documents.put(
-                self.human_input_context(),
-                &HumanInputContext { version: 1, task_id: &self.task, gates: [] },
-            );
-        }
         documents.create_folder(self.checkpoints())?;
         documents.create_folder(self.reviews())
     }
 
-    pub(crate) fn read_checkpoints(&self, view: &View) -> Result<Vec<Checkpoint>> {
+    /// Every checkpoint, in no order.
+    pub fn read_checkpoints(&self, view: &View) -> Result<Vec<Checkpoint>> {
         let folder = self.checkpoints();
         let read = |name: &String| match view.bytes(&folder.json(name)) {
             Ok(bytes) => bytes.map(|bytes| Checkpoint::read(name, Ok(&bytes))),

@@ -5,6 +5,7 @@ use loopgate_proof::{AfterFailedCheck, Rules, Site};
 use loopgate_queue::{Queue, Task};
 use loopgate_worktree::Repo;
 
+use crate::exploration::Exploration;
 use crate::job::Job;
 use crate::{QueueConfig, Result, WorkerConfig, Workspace};
 
@@ -93,6 +94,11 @@ impl Assignment {
     /// What the worker is asked in this round.
     pub(crate) fn body(&self, task: &Task) -> String {
         let mut body = self.request(task);
+        let advice = self
+            .job
+            .as_ref()
+            .map_or_else(|| Exploration::of(task)?.advice, |job| job.latest.advice.clone());
+        body.extend(advice.map(|advice| format!("\n\n{advice}")));
         if let Some(job) = self.job.as_ref().filter(|job| !job.latest.findings.is_empty()) {
             body += "\n\n";
             let room = MAX_INLINE_BODY.checked_sub(body.len()).filter(|room| *room >= MIN_FEEDBACK);

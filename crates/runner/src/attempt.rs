@@ -82,6 +82,7 @@ impl<'s> Session<'s> {
     /// Does the work of one run. Whatever goes wrong is part of the result.
     pub(crate) fn perform(&mut self, planned: &mut Planned) -> Performed {
         let task = &planned.claim.task;
+        self.journal.begin_run(planned.run_id.clone());
         self.journal.tell(Phase::Queue, "activated", format!("Took the task {}.", task.id));
         for plan in ["task_contract", "acceptance_plan", "dev_plan"] {
             self.journal.tell(Phase::Planning, plan, format!("Wrote {plan}.json."));
@@ -118,6 +119,9 @@ impl<'s> Session<'s> {
     ) -> Result<Option<Examination>, Halt> {
         let (assignment, activity) = (&planned.assignment, &mut performed.activity);
         Job::of(&planned.claim.task).map_err(Halt::on(Attempt::Error))?;
+        if self.runner.is_superseded(&planned.claim.task) {
+            return Err(Halt::Stopped);
+        }
         let shell = self.shell(planned);
         self.preflight(&shell, activity)?;
         if assignment.has_worktree {
@@ -178,6 +182,7 @@ impl<'s> Session<'s> {
         let mut shell = workspace.shell(planned.assignment.worker.timeout(), self.stop);
         shell.family =
             Some(workspace.family(queue.layout(), &planned.claim.task.id, planned.claim.fence()));
+        shell.secrets.clone_from(&planned.answers.secrets);
         self.runner.describe_run(planned, &planned.body, &mut shell.environment);
         shell
     }
@@ -268,7 +273,11 @@ impl<'s> Session<'s> {
                 }
                 None => format!("{}: {name}", text::head(&claim.task.title, 60)),
             },
-            prompt: prompt::for_worker(body, &assignment.rules),
+            prompt: prompt::for_worker(
+                &format!("{body}{}", planned.answers.briefing),
+                &planned.amendments,
+                &assignment.rules,
+            ),
             shell,
             writable,
         };

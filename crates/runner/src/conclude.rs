@@ -1,20 +1,16 @@
-//! The transaction that ends a run: it judges, records, and moves the task or keeps it for a round.
+//! The transaction that ends a run: it records the verdict, and moves the task or keeps it for a round.
 
-use loopgate_core::json::Opaque;
-use loopgate_planning::{
-    Attempt, Basis, Evidence, Finding, RelayedCheckpoint, Reviews, RevisionRequest, judge,
-};
-use loopgate_queue::{Ending, Folder, Held, QueueTransaction, Status};
+use loopgate_core::RelPath;
+use loopgate_queue::{Claim, Ending, Folder, Held, QueueTransaction, Status};
 use loopgate_worktree::SavedPatch;
 
-use crate::assignment::RISK_ASSESSMENT;
 use crate::attempt::{Halt, Performed};
-use crate::job::Job;
 use crate::progress::Journal;
 use crate::record::{PlansSummary, RunRecord, VerdictSummary, index_runs, recent_runs};
 use crate::runner::Planned;
 use crate::tick::{Cleanup, Ended};
-use crate::{Phase, Result, Runner, disposition};
+use crate::verdict::Verdict;
+use crate::{Phase, Result, Runner};
 
 pub(crate) enum Conclusion {
     NextRound(Box<Planned>),
@@ -22,13 +18,38 @@ pub(crate) enum Conclusion {
     Ended(Box<Ended>, Option<SavedPatch>),
 }
 
+/// Where a run leaves its task.
+struct Filed {
+    status: Status,
+    task_path: RelPath,
+    /// The lease, if another round follows under it.
+    kept: Option<Claim>,
+}
+
 impl Runner<'_> {
     pub(crate) fn conclude(
         &self,
-        planned: Planned,
+        mut planned: Planned,
         performed: Performed,
         journal: &Journal<'_>,
     ) -> Result<Conclusion> {
+        let (id, layout) = (planned.claim.task.id.clone(), self.queue.layout());
+        let mut change = self.queue.begin()?;
+        let now = change.documents.now();
+        let mut verdict = self.judge(&mut change.documents, &mut planned, &performed)?;
+        let mut held = change.confirm(planned.claim.clone())?;
+        planned.meter.store(&mut change, layout, held.as_mut().map(Held::task));
+        let Filed { status, task_path, kept } = match held {
+            Some(held) => self.file(&mut change, held, &mut planned, &performed, &mut verdict)?,
+            // The task is someone else's now, so only the record of this run is written.
+            None => {
+                let folder = change.find(&id).map_or(Folder::Active, |(folder, _)| folder);
+                let status =
+                    if folder == Folder::Canceled { Status::Canceled } else { Status::LeaseLost };
+                Filed { status, task_path: layout.task(folder, &id), kept: None }
+            }
+        };
+
         let Planned {
             claim,
             meter,
@@ -41,115 +62,25 @@ impl Runner<'_> {
             recovered,
             ..
         } = planned;
-        let Performed { halt, activity, final_message, patch, receipt } = performed;
-        let (id, title, layout) =
-            (claim.task.id.clone(), claim.task.title.clone(), self.queue.layout());
-        let was_stopped = matches!(halt, Some(Halt::Stopped));
-        let (attempt, cause, fault) = match halt {
-            None => (Attempt::Finished, None, None),
-            Some(Halt::Stopped) => {
-                (Attempt::Interrupted, Some("The run was told to stop.".to_owned()), None)
-            }
-            Some(Halt::Because(attempt, reason)) => (attempt, Some(reason), None),
-            Some(Halt::Fault(attempt, error)) => (attempt, Some(error.to_string()), Some(error)),
-        };
-
-        let mut change = self.queue.begin()?;
-        let now = change.documents.now();
-        if let Some(message) = final_message.filter(|_| assignment.basis == Basis::Checkpoint)
-            && files.next_checkpoint(&change.documents)? <= plans.checkpoint
-        {
-            let relayed = RelayedCheckpoint::new(&id, plans.checkpoint, &message);
-            change.documents.put(files.checkpoints().json(plans.checkpoint), &relayed);
-        }
-        let checkpoints = files.read_checkpoints(&change.documents)?;
-        let reviews = Reviews::of(&id, &checkpoints, &plans.acceptance.critic_profile, now);
-        let engine = activity.findings.as_deref();
-        let evidence = Evidence {
-            task: &id,
-            attempt,
-            cause: cause.as_deref(),
-            engine,
-            reviews: &reviews,
-            planned: plans.checkpoint,
-        };
-        let mut judgement = judge(evidence, plans.policy, now);
-        let request = RevisionRequest::after(&judgement, evidence);
-        let judged = disposition::status(&judgement, engine.unwrap_or_default());
-
-        let mut job = assignment.job;
-        let last = activity.dispatch_attempts.last().cloned();
-        let mut kept = None;
-        let assessment = claim.task.members.get::<Opaque>(RISK_ASSESSMENT).unwrap_or_default();
-        let mut held = change.confirm(claim)?;
-        meter.store(&mut change, layout, held.as_mut().map(Held::task));
-        let (status, task_path) = match held {
-            // The task is someone else's now, so only the record of this run is written.
-            None => match change.find(&id).map_or(Folder::Active, |(folder, _)| folder) {
-                Folder::Canceled => (Status::Canceled, layout.task(Folder::Canceled, &id)),
-                folder => (Status::LeaseLost, layout.task(folder, &id)),
-            },
-            Some(mut held) => {
-                let mut end = job.as_mut().map_or(Some(judged), |job| job.spend_round(judged));
-                if let Some(reason) = meter
-                    .exhausted()
-                    .filter(|_| !was_stopped && end != Some(disposition::out_of_budget(end)))
-                {
-                    end = Some(disposition::out_of_budget(end));
-                    judgement.reasons.push(reason);
-                }
-                files.store_plans(&mut change.documents, &plans)?;
-                files.store_verdict(
-                    &mut change.documents,
-                    &reviews,
-                    &judgement,
-                    request.as_ref(),
-                )?;
-                if let Some(receipt) = receipt.filter(|_| judged == Status::Completed) {
-                    change.documents.put(files.receipt(), &receipt);
-                }
-                let task = held.task();
-                task.record_run(run_path.clone(), activity.dispatch_attempts.len() as u32, now);
-                if attempt == Attempt::Interrupted && !was_stopped {
-                    task.members.set(
-                        "runtimeInterruption",
-                        &last.as_ref().map(|last| &last.failure_classification),
-                    );
-                }
-                // A worker does not get to say that its task needs no approval.
-                task.members.set(RISK_ASSESSMENT, &assessment);
-                if fault.is_none() || job.is_some() {
-                    task.members.set(Job::MEMBER, &job);
-                }
-                match end {
-                    Some(status) => self.settle(&mut change, held, status, was_stopped),
-                    None => {
-                        kept = Some(change.keep(held));
-                        (judged, layout.task(Folder::Active, &id))
-                    }
-                }
-            }
-        };
-
+        let Performed { halt, activity, patch, .. } = performed;
+        let Verdict { reviews, judgement, request, .. } = verdict;
+        let reasons = judgement.reasons.join(" ");
         let closing = [
             journal.draft(
                 Phase::Acceptance,
                 "reviewed",
-                format!("Checkpoints reviewed: {}.", checkpoints.len()),
+                format!("Checkpoints reviewed: {}.", reviews.iter().len()),
             ),
-            journal.draft(
-                Phase::FinalJudge,
-                judgement.outcome.as_str(),
-                judgement.reasons.join(" "),
-            ),
+            journal.draft(Phase::FinalJudge, judgement.outcome.as_str(), &reasons),
             journal.draft(Phase::Queue, status.as_str(), format!("{id}: {status}")),
         ];
+        let last = activity.dispatch_attempts.last().cloned();
         let mut record = RunRecord {
             version: 2,
             run_id,
             queue: self.queue.name().clone(),
             task_id: id.clone(),
-            title,
+            title: claim.task.title,
             started_at,
             finished_at: now,
             status,
@@ -168,9 +99,11 @@ impl Runner<'_> {
             lineage: None,
         };
         // Before the commit, so that whoever follows the log has it when the task is filed.
-        journal.log(format!("[{now}] {status}: {}\n", judgement.reasons.join(" ")).as_bytes());
+        journal.log(format!("[{now}] {status}: {reasons}\n").as_bytes());
         self.store_record(&mut change, &mut record)?;
-        if job.is_none() && request.is_some() && status.folder() == Folder::Failed {
+        let is_revisable =
+            status.folder() == Folder::Failed && status != Status::ExplorationExhausted;
+        if assignment.job.is_none() && request.is_some() && is_revisable {
             self.revise_automatically(&mut change, &id)?;
         }
         let next = kept
@@ -179,39 +112,77 @@ impl Runner<'_> {
         change.commit()?;
         closing.iter().for_each(|event| journal.observer.event(event));
 
-        Ok(match next {
-            Some(next) => Conclusion::NextRound(next.into()),
-            None => {
-                let patch = patch.filter(|_| status == Status::Completed);
-                Conclusion::Ended(
-                    Ended { record, job, account: meter.account(), fault, cleanup: Cleanup::Kept }
-                        .into(),
-                    patch,
-                )
-            }
-        })
+        if let Some(next) = next {
+            return Ok(Conclusion::NextRound(next.into()));
+        }
+        let fault = if let Some(Halt::Fault(_, error)) = halt { Some(error) } else { None };
+        let ended = Ended {
+            record,
+            job: assignment.job,
+            account: meter.account(),
+            fault,
+            cleanup: Cleanup::Kept,
+        };
+        Ok(Conclusion::Ended(ended.into(), patch.filter(|_| status == Status::Completed)))
     }
 
-    fn settle(
+    /// Stores the verdict with a task that is still ours.
+    fn file(
         &self,
         change: &mut QueueTransaction<'_>,
         mut held: Held,
-        status: Status,
-        was_stopped: bool,
-    ) -> (Status, loopgate_core::RelPath) {
-        let retry = &self.config.retry;
-        let ending = match status {
-            Status::RuntimeInterrupted if was_stopped => Ending::Released,
-            Status::RuntimeInterrupted => Ending::Interrupted,
-            Status::ProjectInProgress if held.task().continuations() >= retry.max_continuations => {
-                Ending::Filed(Status::ExplorationExhausted)
-            }
-            Status::ProjectInProgress => {
-                Ending::Continues { session_steps: retry.session_max_ticks }
-            }
-            status => Ending::Filed(status),
-        };
-        (ending.status(), change.settle(held, ending))
+        planned: &mut Planned,
+        performed: &Performed,
+        verdict: &mut Verdict,
+    ) -> Result<Filed> {
+        let was_stopped = matches!(performed.halt, Some(Halt::Stopped));
+        let ending = self.dispose(planned, verdict, was_stopped, held.task());
+        let (files, layout, documents) =
+            (&planned.files, self.queue.layout(), &mut change.documents);
+        files.store_plans(documents, &planned.plans)?;
+        files.store_verdict(
+            documents,
+            &verdict.reviews,
+            &verdict.judgement,
+            verdict.request.as_ref(),
+        )?;
+        if let Some(receipt) =
+            performed.receipt.as_ref().filter(|_| verdict.status == Status::Completed)
+        {
+            documents.put(files.receipt(), receipt);
+        }
+        if let Some(request) = verdict.superseded_by.take() {
+            documents.put(files.supersede_request(), &request.obeyed());
+        }
+        let attempts = &performed.activity.dispatch_attempts;
+        if !attempts.is_empty() || verdict.status == Status::Superseded {
+            self.workspace.settle_answers(
+                documents,
+                layout,
+                std::mem::take(&mut planned.answers),
+                &verdict.reviews,
+            )?;
+        }
+        let task = held.task();
+        task.record_run(planned.run_path.clone(), attempts.len() as u32, documents.now());
+        if ending == Some(Ending::Interrupted) {
+            task.members.set(
+                "runtimeInterruption",
+                &attempts.last().map(|last| &last.failure_classification),
+            );
+        }
+        Ok(match ending {
+            Some(ending) => Filed {
+                status: ending.status(),
+                task_path: change.settle(held, ending),
+                kept: None,
+            },
+            None => Filed {
+                status: verdict.status,
+                task_path: layout.task(Folder::Active, &task.id),
+                kept: Some(change.keep(held)),
+            },
+        })
     }
 
     fn store_record(
@@ -228,16 +199,5 @@ impl Runner<'_> {
         record.lineage = self.queue.lineage_after_run(documents, &record.task_id).ok();
         documents.put(record.run_path.clone(), record);
         Ok(())
-    }
-}
-
-impl Job {
-    /// Tells the task's final status, unless it goes on to another round.
-    fn spend_round(&mut self, status: Status) -> Option<Status> {
-        let findings: &[Finding] = &self.latest.findings;
-        if std::mem::take(&mut self.judge_only) {
-            return Some(disposition::out_of_rounds(status));
-        }
-        disposition::after_round(status, findings, &mut self.rounds)
     }
 }

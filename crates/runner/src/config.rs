@@ -66,7 +66,7 @@ pub struct QueueConfig {
     #[serde_as(as = "OneOrMany<_>")]
     protect: Vec<String>,
     accept_test_edits: bool,
-    pub(crate) rounds: Option<NonZeroU32>,
+    rounds: Option<NonZeroU32>,
     /// When a task that fell short gets another round.
     #[serde_as(as = "DefaultOnNull")]
     pub revision_policy: RevisionPolicy,
@@ -142,6 +142,11 @@ impl QueueConfig {
             accept_test_edits: self.accept_test_edits,
             ..Rules::default()
         }
+    }
+
+    /// How many tries a worker gets under `do`, or by its own diagnoses.
+    pub(crate) fn rounds(&self) -> NonZeroU32 {
+        self.rounds.unwrap_or(const { NonZeroU32::new(3).unwrap() })
     }
 
     pub(crate) fn lease_term(&self) -> Millis {

@@ -3,12 +3,13 @@
 use loopgate_breaker::{AfterFailure, Rounds, signature};
 use loopgate_core::Digest;
 use loopgate_planning::{Attempt, Finding, Judgement, Outcome};
-use loopgate_queue::Status;
+use loopgate_queue::{Folder, Status};
 
 /// The status of a run that was judged so. `findings` are the engine's.
 pub(crate) fn status(judgement: &Judgement, findings: &[Finding]) -> Status {
     match (judgement.dispatch_status, judgement.outcome) {
-        (Attempt::Failed, _) => Status::Failed,
+        (_, Outcome::GoalUnreachable) => Status::GoalUnreachable,
+        (Attempt::Failed, Outcome::NeedsRevision) => Status::Failed,
         (Attempt::PreflightBlocked, _) => Status::BlockedPreflight,
         (Attempt::NeedsHumanInput, _) => Status::NeedsHumanInput,
         (Attempt::WorktreeFailed, _) => Status::WorktreeFailed,
@@ -41,7 +42,7 @@ pub(crate) fn after_round(
                 AfterFailure::Exhausted => Some(out_of_rounds(status)),
             }
         }
-        Status::Completed | Status::NeedsReview | Status::Blocked => {
+        Status::Completed | Status::NeedsReview | Status::Blocked | Status::GoalUnreachable => {
             rounds.finish();
             Some(status)
         }
@@ -53,10 +54,8 @@ pub(crate) fn after_round(
 /// The same, for a task whose budget is spent: whatever would have gone on, or gave up, ends here.
 pub(crate) fn out_of_budget(end: Option<Status>) -> Status {
     match end {
-        None | Some(Status::RuntimeInterrupted | Status::ProjectInProgress | Status::Failed) => {
-            Status::ExplorationExhausted
-        }
-        Some(status) => status,
+        Some(status) if status != Status::Failed && status.folder() != Folder::Inbox => status,
+        _ => Status::ExplorationExhausted,
     }
 }
 

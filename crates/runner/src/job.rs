@@ -3,13 +3,13 @@
 use camino::Utf8PathBuf;
 use loopgate_breaker::Rounds;
 use loopgate_core::TaskId;
-use loopgate_planning::Finding;
+use loopgate_planning::{Diagnosis, Finding};
 use loopgate_proof::{Approval, CheckRecord, Origin, Rules, Site};
-use loopgate_queue::Task;
+use loopgate_queue::{Status, Task};
 use loopgate_worktree::{FileStat, Repo};
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, RunnerError, WorkerConfig};
+use crate::{Result, RunnerError, WorkerConfig, disposition};
 
 /// The member `job` of a task file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub(crate) struct Job {
 pub(crate) struct Latest {
     /// Why the last round that was judged did not pass.
     pub(crate) findings: Vec<Finding>,
+    /// What the worker's own diagnosis of that round tells the next.
+    pub(crate) advice: Option<String>,
     pub(crate) checks: Vec<CheckRecord>,
     pub(crate) edited_tests: Vec<String>,
     pub(crate) approval: Option<Approval>,
@@ -52,6 +54,22 @@ impl Job {
 
     pub(crate) fn required(task: &Task) -> Result<Self> {
         Self::of(task)?.ok_or_else(|| RunnerError::NoJob(task.id.clone()))
+    }
+
+    /// Tells the task's final status, unless it goes on to another round.
+    pub(crate) fn spend_round(
+        &mut self,
+        status: Status,
+        diagnosis: Option<&Diagnosis>,
+    ) -> Option<Status> {
+        if std::mem::take(&mut self.judge_only) {
+            return Some(disposition::out_of_rounds(status));
+        }
+        self.latest.advice = diagnosis.and_then(Diagnosis::advice);
+        diagnosis
+            .and_then(Diagnosis::new_strategy)
+            .inspect(|strategy| self.rounds.propose(strategy));
+        disposition::after_round(status, &self.latest.findings, &mut self.rounds)
     }
 
     pub(crate) fn site(&self, repo: &Repo, task: &TaskId) -> Result<Site> {

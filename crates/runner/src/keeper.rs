@@ -4,16 +4,16 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use loopgate_process::Stop;
-use loopgate_queue::Claim;
+use loopgate_queue::{Claim, Task};
 
 use crate::meter::Meter;
-use crate::{Result, Runner};
+use crate::{Result, Runner, TaskFiles};
 
 /// How soon a cancellation is noticed.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 impl Runner<'_> {
-    /// Runs `work` under a stop that is also requested if `claim` is lost or its time is spent.
+    /// Runs `work` under a stop that is also requested if the task is lost, replaced or out of time.
     pub(crate) fn keeping<T>(
         &self,
         claim: &Claim,
@@ -29,7 +29,7 @@ impl Runner<'_> {
                 while ended.recv_timeout(WATCH_INTERVAL.min(renew_every))
                     == Err(RecvTimeoutError::Timeout)
                 {
-                    if meter.is_out_of_time() {
+                    if meter.is_out_of_time() || self.is_superseded(&claim.task) {
                         stop.request();
                     }
                     let is_held = if renewed.elapsed() < renew_every && !meter.is_due() {
@@ -49,6 +49,11 @@ impl Runner<'_> {
             drop(working);
             outcome
         })
+    }
+
+    pub(crate) fn is_superseded(&self, task: &Task) -> bool {
+        let files = TaskFiles::new(self.queue.layout(), &task.id);
+        self.queue.view().is_ok_and(|view| files.pending_supersede(&view, task).is_some())
     }
 
     fn renew(&self, claim: &Claim, meter: &Meter) -> Result<bool> {

@@ -6,6 +6,7 @@
 //!
 //! Invariant: slow work happens between two transactions, and every run ends in a recorded status.
 
+mod answers;
 mod artifacts;
 mod assignment;
 mod attempt;
@@ -19,6 +20,7 @@ mod disposition;
 mod doctor;
 mod drain;
 mod error;
+mod exploration;
 mod init;
 mod job;
 mod keeper;
@@ -32,13 +34,17 @@ mod refresh;
 mod review;
 pub mod revision;
 mod runner;
+mod steering;
 mod summary;
 mod tick;
 mod variables;
+mod verdict;
 mod watch;
 mod worker;
 mod workspace;
 
+pub use answers::Questions;
+pub use artifacts::TaskFiles;
 pub use config::{Language, QueueConfig, RetryConfig};
 pub use direct::{Direct, DirectOptions, DirectReport, Discarded, Verdict};
 pub use doctor::{Diagnosis, DoctorCheck};
@@ -49,6 +55,7 @@ pub use loopgate_breaker::{Budget, Minutes, Spend};
 pub use progress::{Event, Observer, Phase};
 pub use refresh::Refreshed;
 pub use runner::Runner;
+pub use steering::SupersedeRequest;
 pub use summary::Summary;
 pub use tick::{Tick, TickStatus};
 pub use worker::WorkerConfig;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use loopgate_core::{TaskId, Timestamp};
+use loopgate_core::{RunId, TaskId, Timestamp};
 use loopgate_proof::{Purpose, Step};
 use loopgate_store::Store;
 use serde::Serialize;
@@ -49,6 +49,9 @@ pub struct Event {
     pub message: String,
     /// The task, unless a receipt is being checked.
     pub task_id: Option<TaskId>,
+    /// The run, likewise.
+    #[serde(skip)]
+    pub run_id: Option<RunId>,
     /// The output of the command that failed.
     #[serde(skip)]
     pub output: Option<String>,
@@ -70,6 +73,7 @@ pub(crate) struct Journal<'a> {
     clock: &'a Store,
     pub(crate) observer: &'a dyn Observer,
     task: Option<TaskId>,
+    run: RefCell<Option<RunId>>,
     log: Option<Log>,
     agent_events: Option<Log>,
     events: RefCell<Vec<Event>>,
@@ -87,8 +91,13 @@ impl<'a> Journal<'a> {
             task: files.map(|files| files.task.clone()),
             log: files.map(|files| Log::new(workspace.path(&files.log()))),
             agent_events: files.map(|files| Log::new(workspace.path(&files.events()))),
+            run: RefCell::default(),
             events: RefCell::default(),
         }
+    }
+
+    pub(crate) fn begin_run(&self, id: RunId) {
+        self.run.replace(Some(id));
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -116,6 +125,7 @@ impl<'a> Journal<'a> {
             status,
             message: message.into(),
             task_id: self.task.clone(),
+            run_id: self.run.borrow().clone(),
             output: None,
         }
     }

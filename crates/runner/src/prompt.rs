@@ -1,6 +1,7 @@
 //! What an agent is told, and how a reviewer's answer is read. Pure rules.
 
 use loopgate_core::text::{excerpt, listed};
+use loopgate_planning::Amendment;
 use loopgate_proof::Rules;
 
 /// How much of a patch a reviewer is given in its prompt. It can read the rest in the files.
@@ -10,7 +11,10 @@ fn checks(rules: &Rules) -> String {
     rules.checks.iter().map(|check| format!("    {check}\n")).collect()
 }
 
-pub(crate) fn for_worker(body: &str, rules: &Rules) -> String {
+pub(crate) fn for_worker(body: &str, amendments: &[Amendment], rules: &Rules) -> String {
+    let body = amendments.iter().fold(body.to_owned(), |body, more| {
+        format!("{body}\n\n## Also required\n{}", more.instruction)
+    });
     let mut prompt = format!(
         "{body}\n\n## How this is judged\nWork on the files in the current folder. Nobody can answer \
          questions, so make sound choices and go on. Delete or rename files with `git rm` and `git mv`, and do not commit or stash. \

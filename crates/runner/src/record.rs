@@ -291,11 +291,9 @@ fn past_run(layout: &Layout, run: StoredRun) -> PastRun {
     }
 }
 
-const RECENT_RUNS: &str = "recent-runs-1";
-
 /// The queue's latest runs, oldest first, from an index where that is fresh.
 pub(crate) fn recent_runs(view: &View, layout: &Layout) -> Result<Vec<PastRun>> {
-    if let Some(runs) = view.index(RECENT_RUNS, &layout.runs())? {
+    if let Some(runs) = view.index(Layout::RECENT_RUNS, &[layout.runs()])? {
         return Ok(runs);
     }
     let names = view.names(&layout.runs())?;
@@ -309,8 +307,8 @@ pub(crate) fn recent_runs(view: &View, layout: &Layout) -> Result<Vec<PastRun>> 
 /// Keeps `runs` as the index, so that the next task need not read the records.
 pub(crate) fn index_runs(documents: &mut Transaction, layout: &Layout, runs: &[PastRun]) {
     documents.put_index(
-        RECENT_RUNS,
-        layout.runs(),
+        Layout::RECENT_RUNS,
+        vec![layout.runs()],
         &&runs[runs.len().saturating_sub(History::DEPTH)..],
     );
 }

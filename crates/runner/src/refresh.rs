@@ -3,8 +3,8 @@
 use loopgate_core::json::Unknown;
 use loopgate_core::{Name, RelPath, TaskId};
 use loopgate_planning::{
-    Attempt, Basis, CheckpointNumber, CriticProfile, Evidence, Policy, Reviews, RevisionRequest,
-    judge,
+    Amendment, Attempt, Basis, CheckpointNumber, CriticProfile, Evidence, Policy, Reviews,
+    RevisionRequest, judge,
 };
 use loopgate_queue::{Folder, Queue, QueueError, Status};
 use serde::{Deserialize, Serialize};
@@ -94,7 +94,8 @@ impl Workspace {
 
         let now = documents.now();
         let reviews =
-            Reviews::of(id, &files.read_checkpoints(documents)?, &plan.critic_profile, now);
+            Reviews::of(id, &files.read_checkpoints(documents)?, &plan.critic_profile, now)
+                .requiring(Amendment::version(&files.read_amendments(documents)?));
         let engine = run.findings.as_deref().or((!run.verification.is_empty()).then_some(&[]));
         let evidence = Evidence {
             task: id,

@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use loopgate_core::lease::Fence;
 use loopgate_core::{Name, RelPath, RunId, Timestamp};
-use loopgate_planning::{Brief, CriticProfile, Judgement, Plans};
+use loopgate_planning::{Amendment, Brief, CriticProfile, Judgement, Plans};
 use loopgate_process::Stop;
 use loopgate_queue::{
     Admission, Backlog, Claim, Folder, Queue, QueueTransaction, Recovered, Status,
 };
 use loopgate_worktree::Repo;
 
+use crate::answers::Answers;
 use crate::artifacts::TaskFiles;
 use crate::assignment::Assignment;
 use crate::attempt::Session;
@@ -51,6 +52,8 @@ pub(crate) struct Planned {
     pub(crate) assignment: Assignment,
     pub(crate) files: TaskFiles,
     pub(crate) plans: Plans,
+    pub(crate) amendments: Vec<Amendment>,
+    pub(crate) answers: Answers,
     pub(crate) body: String,
     pub(crate) run_id: RunId,
     pub(crate) run_path: RelPath,
@@ -141,7 +144,7 @@ impl<'a> Runner<'a> {
         self.end_orphaned_workers(&recovered);
         let Some(planned) = planned else { return tick(TickKind::Empty) };
         let ended = self.see_through(planned)?;
-        if ended.record.status.folder() == Folder::Inbox {
+        if ended.record.status != Status::Completed {
             self.shift().backlog = Backlog::default();
         }
         tick(TickKind::Ran(ended.into()))
@@ -205,7 +208,10 @@ impl<'a> Runner<'a> {
             checkpoint: files.next_checkpoint(documents)?,
             past_runs: &recent_runs(documents, layout)?,
         };
-        let plans = Plans::new(brief, started_at);
+        let mut plans = Plans::new(brief, started_at);
+        let amendments = files.read_amendments(documents)?;
+        plans.amend(&amendments);
+        let answers = self.workspace.hand_answers(documents, layout, task)?;
         files.store_plans(documents, &plans)?;
         let body = assignment.body(task);
         if assignment.job.is_some() {
@@ -221,6 +227,8 @@ impl<'a> Runner<'a> {
             assignment,
             files,
             plans,
+            amendments,
+            answers,
             body,
             run_id,
             run_path,

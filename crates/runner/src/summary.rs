@@ -10,8 +10,15 @@ use crate::{Result, Workspace};
 
 const MAX_FAILURES_SHOWN: usize = 5;
 const SUCCESSES: [&str; 2] = ["success", "completed"];
-const NO_FAILURES: [&str; 4] =
-    ["project_in_progress", "ready_for_human_review", "superseded", "canceled"];
+const NO_FAILURES: [&str; 7] = [
+    "project_in_progress",
+    "retry_pending",
+    "investigation_pending",
+    "replan_pending",
+    "ready_for_human_review",
+    "superseded",
+    "canceled",
+];
 
 /// The latest runs of one loop or queue.
 #[derive(Clone, Debug, Serialize)]

@@ -29,6 +29,9 @@ impl TickStatus {
                 Status::Completed
                 | Status::Superseded
                 | Status::ProjectInProgress
+                | Status::RetryPending
+                | Status::InvestigationPending
+                | Status::ReplanPending
                 | Status::RuntimeInterrupted,
             ) => 0,
             Self::Locked => 2,

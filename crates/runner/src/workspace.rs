@@ -104,7 +104,10 @@ impl Workspace {
             .into_iter()
             .chain(include_active.then_some(Folder::Active))
             .collect();
-        let moved = queue.cancel(id, reason, &from)?;
+        let mut change = queue.begin()?;
+        let (moved, task) = change.cancel(id, reason, &from)?;
+        self.close_questions(&mut change.documents, queue.layout(), &task, false)?;
+        change.commit()?;
         self.end_workers(queue.layout(), id, moved.fence);
         Ok(moved)
     }
@@ -144,7 +147,13 @@ impl Workspace {
     pub(crate) fn shell(&self, timeout: Millis, stop: &Stop) -> Shell {
         let mut environment = Environment::default();
         environment.set("PWD", &self.root);
-        Shell { folder: self.root.clone(), environment, timeout, family: None, stop: stop.clone() }
+        Shell {
+            folder: self.root.clone(),
+            environment,
+            timeout,
+            stop: stop.clone(),
+            ..Shell::default()
+        }
     }
 
     pub(crate) fn family(&self, layout: &Layout, id: &TaskId, fence: Fence) -> Family {

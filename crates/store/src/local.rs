@@ -1,7 +1,7 @@
 //! Single files on this machine, whatever the back end: configs, patches and requested output.
 
 use std::fs::{self, File, Permissions};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
@@ -20,7 +20,17 @@ fn read(path: &Utf8Path) -> Result<Vec<u8>> {
 
 /// Reads a text file that a person wrote, with its line endings made `\n`.
 pub fn read_text(path: &Utf8Path) -> Result<String> {
-    Ok(text::decode(&read(path)?).map_err(StoreError::damaged(path))?.replace("\r\n", "\n"))
+    read_text_from(File::open(path).map_err(StoreError::io("read", path))?, path.as_str())
+}
+
+/// The same for a stream, which errors call `name`.
+pub fn read_text_from(stream: impl Read, name: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    stream
+        .take(text::MAX_INPUT_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(StoreError::io("read", name))?;
+    Ok(text::decode(&bytes).map_err(StoreError::damaged(name))?.replace("\r\n", "\n"))
 }
 
 /// Reads a JSON file.
@@ -30,9 +40,12 @@ pub fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<T> {
 
 /// Creates or replaces a file, so that it appears whole or not at all.
 pub fn write(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
-    let draft = Draft::new(path)?;
-    draft.file().write_all(bytes).map_err(StoreError::io("write", path))?;
-    draft.publish()
+    Draft::new(path)?.fill(bytes)
+}
+
+/// Like [`write()`], for a file that only its owner may read.
+pub fn write_private(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
+    Draft::with_mode(path, 0o600)?.fill(bytes)
 }
 
 /// Creates a folder and those above it, durably.
@@ -57,9 +70,18 @@ pub struct Draft {
 impl Draft {
     /// Starts the file that will become `path`.
     pub fn new(path: &Utf8Path) -> Result<Self> {
+        Self::with_mode(path, 0o666)
+    }
+
+    fn fill(self, bytes: &[u8]) -> Result<()> {
+        self.file().write_all(bytes).map_err(StoreError::io("write", &self.path))?;
+        self.publish()
+    }
+
+    fn with_mode(path: &Utf8Path, mode: u32) -> Result<Self> {
         create_folder(folder_of(path))?;
         let file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
+            .permissions(Permissions::from_mode(mode))
             .tempfile_in(folder_of(path))
             .map_err(StoreError::io("write", path))?;
         Ok(Self { file, path: path.to_owned() })

@@ -73,21 +73,41 @@ impl View {
         Ok(name(from))
     }
 
-    /// The index `name` of the folder `source`, unless it is lost or the folder has changed.
-    pub fn index<T: DeserializeOwned>(&self, name: &str, source: &RelPath) -> Result<Option<T>> {
-        let Some(bytes) = self.reader.cached(name) else { return Ok(None) };
-        let current = self.modified(source)?;
-        let stored = postcard::take_from_bytes::<Option<Modified>>(&bytes).ok();
-        let fresh = stored.filter(|(stamp, _)| *stamp == current);
-        Ok(fresh.and_then(|(_, value)| postcard::from_bytes(value).ok()))
+    /// The index `name` of the folders `sources`, unless it is lost or one of them has changed.
+    pub fn index<T: DeserializeOwned>(&self, name: &str, sources: &[RelPath]) -> Result<Option<T>> {
+        Ok(self.fresh_index(name, sources)?.and_then(|value| postcard::from_bytes(&value).ok()))
     }
+
+    fn fresh_index(&self, name: &str, sources: &[RelPath]) -> Result<Option<Vec<u8>>> {
+        let Some(bytes) = self.reader.cached(name) else { return Ok(None) };
+        let current = stamps(&*self.reader, sources)?;
+        let stored = postcard::take_from_bytes::<Vec<Option<Modified>>>(&bytes).ok();
+        Ok(stored.filter(|(stamps, _)| *stamps == current).map(|(_, value)| value.to_vec()))
+    }
+
+    /// The same documents, without a transaction's own changes.
+    pub fn committed(&self) -> Self {
+        Self { reader: self.reader.clone(), changes: Changes::default() }
+    }
+
+    /// Each document that a transaction changes, and whether it exists afterwards.
+    pub fn changed(&self) -> impl Iterator<Item = (&RelPath, bool)> {
+        self.changes
+            .documents
+            .iter()
+            .map(|(path, change)| (path, !matches!(change, Change::Delete)))
+    }
+}
+
+fn stamps(reader: &dyn Reader, folders: &[RelPath]) -> Result<Vec<Option<Modified>>> {
+    folders.iter().map(|folder| reader.modified(folder)).collect()
 }
 
 /// The only way to write. Nothing changes until [`Self::commit`]; dropping it changes nothing.
 pub struct Transaction {
     view: View,
     writer: Rc<dyn Writer>,
-    indexes: Vec<(&'static str, RelPath, Vec<u8>)>,
+    indexes: Vec<(&'static str, Vec<RelPath>, Vec<u8>)>,
     now: Timestamp,
 }
 
@@ -166,11 +186,19 @@ impl Transaction {
         self.writer.set_aside(path)
     }
 
-    /// Keeps `value` as the index `name` of the folder `source` as it is after the commit.
-    pub fn put_index(&mut self, name: &'static str, source: RelPath, value: &impl Serialize) {
+    /// Keeps `value` as the index `name` of the folders `sources` as they are after the commit.
+    pub fn put_index(&mut self, name: &'static str, sources: Vec<RelPath>, value: &impl Serialize) {
         if let Ok(bytes) = postcard::to_stdvec(value) {
-            self.indexes.push((name, source, bytes));
+            self.indexes.push((name, sources, bytes));
         }
+    }
+
+    /// Keeps the index `name` fresh through this commit, for a change that leaves it true.
+    pub fn keep_index(&mut self, name: &'static str, sources: Vec<RelPath>) -> Result<()> {
+        if let Some(value) = self.fresh_index(name, &sources)? {
+            self.indexes.push((name, sources, value));
+        }
+        Ok(())
     }
 
     /// Makes every change durable, or none.
@@ -181,8 +209,8 @@ impl Transaction {
         if !changes.is_empty() {
             self.writer.commit(changes)?;
         }
-        for (name, source, value) in self.indexes {
-            let stamp = self.writer.modified(&source).ok();
+        for (name, sources, value) in self.indexes {
+            let stamp = stamps(&*self.writer, &sources).ok();
             if let Some(stamp) = stamp.and_then(|stamp| postcard::to_stdvec(&stamp).ok()) {
                 self.writer.cache(name, &[stamp, value].concat());
             }

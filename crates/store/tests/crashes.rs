@@ -188,10 +188,12 @@ fn an_index_is_dropped_when_another_program_changes_its_folder() {
     let folder = path(0).parent().unwrap();
     let mut transaction = store.begin(&scope()).unwrap();
     transaction.put(path(0), &1);
-    transaction.put_index("count", folder.clone(), &1_u8);
+    transaction.put_index("count", vec![folder.clone()], &1_u8);
     transaction.commit().unwrap();
 
-    let index = || store.view(&scope()).unwrap().index::<u8>("count", &folder).unwrap();
+    let index = || {
+        store.view(&scope()).unwrap().index::<u8>("count", std::slice::from_ref(&folder)).unwrap()
+    };
     assert_eq!(index(), Some(1));
     disk.create(&path(1), b"2").unwrap();
     assert_eq!(index(), None);

@@ -41,7 +41,7 @@ impl Command {
     }
 }
 
-fn describe_summaries(text: &mut Text, summaries: &[Summary]) {
+pub(super) fn describe_summaries(text: &mut Text, summaries: &[Summary]) {
     if summaries.is_empty() {
         text.line("Nothing has been run here yet.");
     }

@@ -1,5 +1,6 @@
 //! One module for each family of commands.
 
+mod conversation;
 mod direct;
 mod health;
 mod queue;
@@ -31,6 +32,8 @@ pub(crate) enum Command {
     /// Run tasks until the inbox is empty
     RunQueueDrain(Box<run::Drain>),
     #[command(flatten)]
+    Conversation(Box<conversation::Command>),
+    #[command(flatten)]
     Revision(revision::Command),
     #[command(flatten)]
     Schedule(schedule::Command),
@@ -48,6 +51,7 @@ impl Command {
             Self::Queue(command) => command.run(context).map(|()| 0),
             Self::RunQueue(flags) => run::tick(*flags, context),
             Self::RunQueueDrain(command) => command.run(context),
+            Self::Conversation(command) => command.run(context),
             Self::Revision(command) => command.run(context),
             Self::Schedule(command) => command.run(context),
             Self::Spec(command) => command.run(context),

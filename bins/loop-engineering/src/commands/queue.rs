@@ -104,7 +104,7 @@ pub(crate) struct Enqueue {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where the request came from")]
-struct SourceFlags {
+pub(super) struct SourceFlags {
     /// The kind of chat
     #[arg(long, value_name = "TEXT")]
     source_channel: Option<String>,

@@ -11,8 +11,6 @@ use crate::job::{Job, Latest};
 use crate::worker::find;
 use crate::{QueueConfig, Result, RunnerError, WorkerConfig, Workspace};
 
-const DEFAULT_ROUNDS: NonZeroU32 = NonZeroU32::new(3).unwrap();
-
 /// What is asked for one task. Whatever is left empty comes from the config, or from the task.
 #[derive(Clone, Debug, Default)]
 pub struct DirectOptions {
@@ -88,7 +86,7 @@ impl DirectOptions {
     }
 
     fn rounds_or_default(&self, config: &QueueConfig) -> NonZeroU32 {
-        self.rounds.or(config.rounds).unwrap_or(DEFAULT_ROUNDS)
+        self.rounds.unwrap_or(config.rounds())
     }
 
     fn rules_over(&self, base: Rules) -> Rules {
