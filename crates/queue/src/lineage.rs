@@ -11,15 +11,34 @@ use crate::{Folder, Queue, Result, Task};
 /// Every known attempt at one piece of work, seen from one of them.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Lineage {
+pub struct Lineage<A = Attempt> {
     queue: Name,
     requested_task_id: TaskId,
-    root_task_id: TaskId,
+    /// The first attempt.
+    pub root_task_id: TaskId,
     revision_round: usize,
     total_known_attempts: usize,
-    current_path: Vec<TaskId>,
+    /// The way from the first attempt to the one that was asked about.
+    pub current_path: Vec<TaskId>,
     edges: Vec<Edge>,
-    attempts: Vec<Attempt>,
+    /// The attempts, in the order of their rounds.
+    pub attempts: Vec<A>,
+}
+
+impl Lineage {
+    /// The same graph, with more said about each attempt.
+    pub fn map<A>(self, describe: impl FnMut(Attempt) -> A) -> Lineage<A> {
+        Lineage {
+            queue: self.queue,
+            requested_task_id: self.requested_task_id,
+            root_task_id: self.root_task_id,
+            revision_round: self.revision_round,
+            total_known_attempts: self.total_known_attempts,
+            current_path: self.current_path,
+            edges: self.edges,
+            attempts: self.attempts.into_iter().map(describe).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -31,16 +50,23 @@ struct Edge {
     next_checkpoint: Option<String>,
 }
 
+/// One task of a lineage.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Attempt {
-    task_id: TaskId,
-    title: String,
-    status: String,
+pub struct Attempt {
+    /// Its id.
+    pub task_id: TaskId,
+    /// Its title.
+    pub title: String,
+    /// Its status.
+    pub status: String,
     location: Folder,
     file: RelPath,
     revision_of: Option<TaskId>,
-    revision_round: u32,
+    /// Its round, which is 0 for the first attempt.
+    pub revision_round: u32,
+    /// What it was to do differently.
+    pub revision_strategy: Option<String>,
     revision_source_run: Option<RelPath>,
     revision_request_path: Option<RelPath>,
     revision_next_checkpoint: Option<String>,
@@ -122,13 +148,46 @@ impl Queue {
         ancestors
     }
 
-    /// The lineage of the task `id` at the end of one of its runs, as `view` shows it.
+    /// The lineage of the task `id`, with every branch.
+    pub fn lineage(&self, view: &View, id: &TaskId) -> Result<Lineage> {
+        self.trace(view, self.find_in(view, id)?, |_| self.revisions(view, None))
+    }
+
+    /// The lineage of the task `id` at the end of one of its runs, read from as few files as can be.
     pub fn lineage_after_run(&self, view: &View, id: &TaskId) -> Result<Lineage> {
         let (folder, task) = self.find_in(view, id)?;
         // A revision follows a finished run, so a task in its first run has none yet.
         let is_alone = task.revision_of.is_none()
             && task.fence.is_some_and(|fence| fence.0 == 1)
             && task.requeued_at.is_none();
+        let later =
+            |root: &_| if is_alone { Ok(Vec::new()) } else { self.revisions(view, Some(root)) };
+        self.trace(view, (folder, task), later)
+    }
+
+    /// The tasks that revise another, oldest first: all, or those whose ids follow `after`.
+    pub fn revisions(&self, view: &View, after: Option<&TaskId>) -> Result<Vec<(Folder, Task)>> {
+        let mut ids = BTreeMap::new();
+        for &folder in Folder::ALL {
+            let names = view.names(&self.layout.folder(folder))?;
+            let later = names.iter().filter(|name| Some(name.as_str()) > after.map(TaskId::as_str));
+            ids.extend(later.filter_map(|name| Some((name.parse::<TaskId>().ok()?, folder))));
+        }
+        let read = |(id, folder)| Some((folder, self.read(view, folder, &id).ok()??));
+        Ok(ids
+            .into_iter()
+            .filter_map(read)
+            .filter(|(_, task)| task.revision_of.is_some())
+            .collect())
+    }
+
+    fn trace(
+        &self,
+        view: &View,
+        (folder, task): (Folder, Task),
+        revisions: impl FnOnce(&TaskId) -> Result<Vec<(Folder, Task)>>,
+    ) -> Result<Lineage> {
+        let requested_task_id = task.id.clone();
         let line: Vec<_> =
             self.ancestors(view, &task).into_iter().rev().chain([(folder, task)]).collect();
         let current_path: Vec<_> = line.iter().map(|(_, task)| task.id.clone()).collect();
@@ -136,9 +195,14 @@ impl Queue {
             .into_iter()
             .map(|(folder, task)| (task.id.clone(), self.attempt(view, folder, task)));
         let mut family: BTreeMap<_, _> = attempts.collect();
-        if !is_alone {
-            self.add_descendants(view, &current_path[0], &mut family)?;
+        // A revision is queued after its source, so one pass finds them all.
+        for (folder, task) in revisions(&current_path[0])? {
+            if task.revision_of.as_ref().is_some_and(|of| family.contains_key(of)) {
+                family.insert(task.id.clone(), self.attempt(view, folder, task));
+            }
         }
+        let mut attempts: Vec<_> = family.into_values().collect();
+        attempts.sort_by_key(|attempt| attempt.revision_round);
         let edge = |attempt: &Attempt| {
             Some(Edge {
                 from: attempt.revision_of.clone()?,
@@ -149,41 +213,14 @@ impl Queue {
         };
         Ok(Lineage {
             queue: self.name.clone(),
-            requested_task_id: id.clone(),
+            requested_task_id,
             root_task_id: current_path[0].clone(),
             revision_round: current_path.len() - 1,
-            total_known_attempts: family.len(),
+            total_known_attempts: attempts.len(),
             current_path,
-            edges: family.values().filter_map(edge).collect(),
-            attempts: family.into_values().collect(),
+            edges: attempts.iter().filter_map(edge).collect(),
+            attempts,
         })
-    }
-
-    /// A revision is queued after its source, so one pass over the later tasks finds them all.
-    fn add_descendants(
-        &self,
-        view: &View,
-        root: &TaskId,
-        family: &mut BTreeMap<TaskId, Attempt>,
-    ) -> Result<()> {
-        let mut later = BTreeMap::new();
-        for &folder in Folder::ALL {
-            let names = view.names(&self.layout.folder(folder))?;
-            let ids = names
-                .iter()
-                .filter(|name| name.as_str() > root.as_str())
-                .filter_map(|name| name.parse::<TaskId>().ok());
-            later.extend(ids.map(|id| (id, folder)));
-        }
-        for (id, folder) in later {
-            let task = self.read(view, folder, &id).ok().flatten();
-            if let Some(task) = task
-                .filter(|task| task.revision_of.as_ref().is_some_and(|of| family.contains_key(of)))
-            {
-                family.insert(id, self.attempt(view, folder, task));
-            }
-        }
-        Ok(())
     }
 
     fn attempt(&self, view: &View, location: Folder, task: Task) -> Attempt {
@@ -195,6 +232,7 @@ impl Queue {
             location,
             file: self.layout.task(location, &task.id),
             revision_round: task.member("revisionRound").unwrap_or(0),
+            revision_strategy: task.member("revisionStrategy"),
             revision_source_run: task.member("revisionSourceRun"),
             revision_request_path: task.member("revisionRequestPath"),
             revision_next_checkpoint: task.member("revisionNextCheckpoint"),

@@ -89,7 +89,8 @@ impl Queue {
         self.find_in(&self.view()?, id).or_else(|_| self.find_in(&self.view()?, id))
     }
 
-    pub(crate) fn find_in(&self, view: &View, id: &TaskId) -> Result<(Folder, Task)> {
+    /// A task and its folder, as `view` shows them.
+    pub fn find_in(&self, view: &View, id: &TaskId) -> Result<(Folder, Task)> {
         for &folder in Folder::ALL {
             if let Some(task) = self.read(view, folder, id)? {
                 return Ok((folder, task));

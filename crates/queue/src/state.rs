@@ -39,6 +39,8 @@ loopgate_core::words! {
         ReadyForHumanReview = "ready_for_human_review",
         /// The checks pass, but do not prove the work.
         NeedsReview = "needs_review",
+        /// A person reviewed the work, and turned it down.
+        Rejected = "rejected",
         /// Its rounds or its budget ran out. The work is kept.
         ExplorationExhausted = "exploration_exhausted",
         /// The worker reports an obstacle.
@@ -72,6 +74,7 @@ impl Status {
             Self::NeedsRevision
             | Self::ReadyForHumanReview
             | Self::NeedsReview
+            | Self::Rejected
             | Self::ExplorationExhausted
             | Self::Blocked
             | Self::Failed

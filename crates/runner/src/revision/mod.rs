@@ -1,33 +1,38 @@
 //! Revisions: the next round of a task that fell short, or that a person wants changed.
+//!
+//! Invariant: a task has at most one revision that is not canceled, and no file that a worker
+//! wrote counts as a person's decision.
 
-use std::num::NonZeroU32;
+mod batch;
+mod bundle;
+mod decision;
+mod draft;
+mod ledger;
+mod next;
+mod output;
+mod plan;
+mod review;
 
-use loopgate_core::TaskId;
-use loopgate_queue::QueueTransaction;
-use serde::Deserialize;
+pub use batch::{ApplyReport, SavedReview};
+pub use bundle::Bundle;
+pub use decision::{Decided, Ruling};
+pub use ledger::Decision;
+pub use loopgate_planning::revision::{RevisionPolicy, Wishes};
+use loopgate_queue::Queue;
+pub use next::Revised;
+pub use output::{Destination, Report, Saved};
+pub use plan::{Plan, SavedPlan};
+pub use review::{Action, ListedPlan, PlanReview, ReviewFilters};
 
-use crate::{Result, Runner};
+use crate::Workspace;
 
-/// The key `revisionPolicy` of a queue's config.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "a bad value is refused whichever command reads the config")]
-pub struct RevisionPolicy {
-    enabled: Option<bool>,
-    max_revision_rounds: Option<u32>,
-    same_failure_threshold: Option<NonZeroU32>,
-    require_strategy_change: Option<bool>,
-    strategy_change_failure_threshold: Option<NonZeroU32>,
-}
-
-impl Runner<'_> {
-    /// Queues the next round of a task that was just filed, if the policy and its guards allow.
-    pub(crate) fn revise_automatically(
-        &self,
-        _change: &mut QueueTransaction<'_>,
-        _task: &TaskId,
-    ) -> Result<()> {
-        let _ = &self.config.revision_policy;
-        Ok(())
-    }
+/// Plans and queues the revisions of one queue, and records what people decide about its tasks.
+#[derive(Clone, Copy)]
+pub struct Reviser<'a> {
+    /// Where plans and reports are kept.
+    pub workspace: &'a Workspace,
+    /// The queue.
+    pub queue: &'a Queue,
+    /// Its guards.
+    pub policy: RevisionPolicy,
 }

@@ -3,6 +3,7 @@
 use loopgate_core::{TaskId, Timestamp};
 use serde::Serialize;
 
+use super::demand::FROM_ENGINE;
 use crate::plans::{BLOCKED_ACTIONS, CHECKPOINT_FIELDS};
 use crate::review::Gap;
 use crate::{CheckpointNumber, CheckpointStatus, Evidence, FORMAT, Judgement, Outcome};
@@ -53,7 +54,7 @@ impl RevisionRequest {
             let short = finding.shortened(2000);
             let shown = format!("{finding}\n{}", short.output().unwrap_or_default());
             let gap = Gap::new("engine_checks", shown.trim_end(), finding.remedy());
-            Goal { checkpoint_id: None, source: "engine.finding", gap }
+            Goal { checkpoint_id: None, source: FROM_ENGINE, gap }
         });
         let from_review = evidence.reviews.latest().into_iter().flat_map(|review| {
             review.failed.iter().map(|gap| Goal {
