@@ -85,8 +85,10 @@ impl Wording<'_> {
         let mut notes = format!("\nThe task {} fell short. Put this right:\n\n", self.source);
         for goal in &self.demand.goals {
             notes += &format!("- {}\n", goal.check);
-            let details = goal.evidence.iter().chain(&goal.suggested_fix);
-            for line in details.chain(&goal.next_development_goals).flat_map(|text| text.lines()) {
+            let fix = goal.suggested_fix.as_ref();
+            let steps = goal.next_development_goals.iter().filter(|step| Some(*step) != fix);
+            let details = goal.evidence.iter().chain(fix).chain(steps);
+            for line in details.flat_map(|text| text.lines()) {
                 // A check's output may hold a character that no task can.
                 notes += &format!("  {}\n", line.replace('\0', ""));
             }
