@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::RetryConfig;
 
+/// The output that asks for a person, unless a queue lists its own.
 #[rustfmt::skip]
-const HUMAN_ACTION: [&str; 17] = [
+pub const HUMAN_ACTION: [&str; 17] = [
     "INSTALL_FAILED_USER_RESTRICTED", "device unauthorized", "unauthorized", "offline",
     "more than one device", "no devices/emulators found", "Permission denied",
     "Operation not permitted", "user restricted", "requires human", "needs human",

@@ -36,6 +36,9 @@ loopgate_core::words! {
 #[serde(default, rename_all = "camelCase", expecting = "a queue config object")]
 pub struct QueueConfig {
     queue: Option<Name>,
+    /// The file that it was read from.
+    #[serde(skip)]
+    pub path: Option<RelPath>,
     /// Who does its tasks.
     #[serde(flatten)]
     pub worker: WorkerConfig,
@@ -228,7 +231,7 @@ impl Workspace {
         }
         match config.problem(&name) {
             Some(problem) => Err(RunnerError::Config { path, problem }),
-            None => Ok((name, config)),
+            None => Ok((name, QueueConfig { path: Some(path), ..config })),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Looks over a whole workspace, and changes nothing.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use camino::Utf8PathBuf;
 use loopgate_agent::Host;
@@ -8,9 +8,10 @@ use loopgate_check::{LoopOutcome, loops_folder};
 use loopgate_core::text::{counted, listed};
 use loopgate_core::{Millis, RelPath, Timestamp};
 use loopgate_process::{Command, Stop};
-use loopgate_queue::Folder;
-use serde::Serialize;
+use loopgate_queue::{Folder, Queue};
+use serde::{Deserialize, Serialize};
 
+use crate::cadence::state_path;
 use crate::worker::find;
 use crate::workspace::{configs_folder, queue_configs_folder};
 use crate::{Result, Summary, Workspace};
@@ -35,7 +36,53 @@ pub struct DoctorCheck {
     /// Whether it is in order.
     pub ok: bool,
     /// What was found.
-    pub detail: String,
+    pub detail: Detail,
+}
+
+/// What a check found.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Detail {
+    /// A sentence.
+    Text(String),
+    /// The age of a scheduler's last tick.
+    Heartbeat(Heartbeat),
+}
+
+loopgate_core::words! {
+    enum Pulse {
+        Healthy = "scheduler_healthy",
+        Missing = "scheduler_missing",
+    }
+}
+
+/// When the scheduler last looked at a queue that has work for it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Heartbeat {
+    code: Pulse,
+    queued: usize,
+    state: RelPath,
+    generated_at: Option<Timestamp>,
+    age_ms: Option<Millis>,
+    heartbeat_max_age_ms: Millis,
+}
+
+impl Display for Detail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Heartbeat(Heartbeat { code, queued, age_ms, heartbeat_max_age_ms, .. }) => {
+                write!(f, "{code}: {} queued, and ", counted(*queued, "task"))?;
+                match age_ms {
+                    Some(age) => {
+                        write!(f, "the last tick was {age} ago (limit {heartbeat_max_age_ms})")
+                    }
+                    None => f.write_str("`queue-scheduler-tick` has never run"),
+                }
+            }
+        }
+    }
 }
 
 impl DoctorCheck {
@@ -68,7 +115,12 @@ struct Checks(Vec<DoctorCheck>);
 
 impl Checks {
     fn add(&mut self, id: impl Into<String>, level: Level, ok: bool, detail: impl Display) {
-        self.0.push(DoctorCheck { id: id.into(), level, ok, detail: detail.to_string() });
+        self.0.push(DoctorCheck {
+            id: id.into(),
+            level,
+            ok,
+            detail: Detail::Text(detail.to_string()),
+        });
     }
 
     fn warn(&mut self, id: String, detail: impl Display) {
@@ -99,7 +151,9 @@ impl Workspace {
             !queues.is_empty(),
             counted(queues.len(), "queue config"),
         );
-        queues.into_iter().for_each(|config| self.examine_queue_config(config, &mut checks));
+        for config in queues {
+            self.examine_queue_config(config, &mut checks)?;
+        }
 
         for name in self.recorded_names()? {
             let queue = self.queue(name.clone());
@@ -152,7 +206,12 @@ impl Workspace {
             }
             Some(None) => (false, format!("{title} is installed, and does not tell its version")),
         };
-        DoctorCheck { id: format!("agent:{host}"), level: Level::Warn, ok, detail }
+        DoctorCheck {
+            id: format!("agent:{host}"),
+            level: Level::Warn,
+            ok,
+            detail: Detail::Text(detail),
+        }
     }
 
     fn examine_loop(&self, spec: &RelPath, checks: &mut Checks) {
@@ -175,11 +234,12 @@ impl Workspace {
         }
     }
 
-    fn examine_queue_config(&self, path: RelPath, checks: &mut Checks) {
+    fn examine_queue_config(&self, path: RelPath, checks: &mut Checks) -> Result<()> {
         let (name, config) = match self.queue_config(None, Some(path.clone())) {
             Ok(loaded) => loaded,
             Err(error) => {
-                return checks.add(format!("queue-config:{path}"), Level::Fail, false, error);
+                checks.add(format!("queue-config:{path}"), Level::Fail, false, error);
+                return Ok(());
             }
         };
         checks.add(format!("queue:{name}"), Level::Fail, true, path);
@@ -195,5 +255,39 @@ impl Workspace {
         {
             checks.warn(format!("queue:{name}:preflight"), error);
         }
+        if let Some(limit) = config.scheduler.heartbeat_limit() {
+            checks.0.extend(self.examine_heartbeat(&self.queue(name), limit)?);
+        }
+        Ok(())
+    }
+
+    /// A scheduler is missed only while there is work for it.
+    fn examine_heartbeat(&self, queue: &Queue, limit: Millis) -> Result<Option<DoctorCheck>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct LastTick {
+            generated_at: Timestamp,
+        }
+
+        let status = queue.status()?;
+        let queued = status.count(Folder::Inbox);
+        if queued == 0 {
+            return Ok(None);
+        }
+        let state = state_path(queue.layout());
+        let last = queue.view()?.get::<LastTick>(&state).ok().flatten();
+        let generated_at = last.map(|tick| tick.generated_at);
+        let age_ms = generated_at.map(|at| self.store.now().since(at));
+        // A timer does not fire again while its tick is still running a task.
+        let ok = age_ms.is_some_and(|age| age <= limit || status.locked);
+        let code = if ok { Pulse::Healthy } else { Pulse::Missing };
+        let heartbeat =
+            Heartbeat { code, queued, state, generated_at, age_ms, heartbeat_max_age_ms: limit };
+        Ok(Some(DoctorCheck {
+            id: format!("queue:{}:scheduler-heartbeat", queue.name()),
+            level: Level::Fail,
+            ok,
+            detail: Detail::Heartbeat(heartbeat),
+        }))
     }
 }

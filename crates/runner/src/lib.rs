@@ -39,6 +39,7 @@ mod watch;
 mod worker;
 mod workspace;
 
+pub use classify::HUMAN_ACTION;
 pub use config::{Language, QueueConfig, RetryConfig};
 pub use direct::{Direct, DirectOptions, DirectReport, Discarded, Verdict};
 pub use doctor::{Diagnosis, DoctorCheck};

@@ -79,7 +79,10 @@ struct Reasons {
     reasons: Vec<String>,
 }
 
-fn whole_if_possible<S: Serializer>(rate: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn whole_if_possible<S: Serializer>(
+    rate: &Option<f64>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match rate {
         Some(rate) if rate.fract() == 0.0 => serializer.serialize_u64(*rate as u64),
         other => other.serialize(serializer),

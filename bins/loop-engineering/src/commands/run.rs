@@ -12,7 +12,7 @@ use crate::progress::Narrator;
 use crate::{Context, stop_on_signals};
 
 /// What a shell reports for a program that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
+pub(super) const INTERRUPTED: u8 = 130;
 
 /// Each of these overrides the key of the same name in the queue's config.
 #[derive(clap::Args)]
