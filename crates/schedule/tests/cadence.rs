@@ -70,7 +70,8 @@ proptest! {
     fn jitter_moves_an_interval_by_no_more_than_its_size(facts in facts(), seed: u64) {
         let now = Timestamp::from_millis(START);
         let interval = |config| Cadence::after(None, facts, &policy(config), now, seed).0.interval.0;
-        prop_assert!(interval("{}").abs_diff(interval(r#"{"jitter": "30s"}"#)) <= 30_000);
+        let shift = interval("{}").abs_diff(interval(r#"{"jitter": "30s"}"#));
+        prop_assert!(shift <= 30_000);
     }
 }
 
