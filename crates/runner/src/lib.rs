@@ -45,6 +45,7 @@ mod workspace;
 
 pub use answers::Questions;
 pub use artifacts::TaskFiles;
+pub use classify::HUMAN_ACTION;
 pub use config::{Language, QueueConfig, RetryConfig};
 pub use direct::{Direct, DirectOptions, DirectReport, Discarded, Verdict};
 pub use doctor::{Diagnosis, DoctorCheck};
