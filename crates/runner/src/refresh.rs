@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::TaskFiles;
 use crate::job::Job;
 use crate::record::{StoredRun, VerdictSummary};
-use crate::{Result, RunnerError, Workspace, disposition};
+use crate::{Result, RunnerError, Workspace, disposition, revision};
 
 /// What a refresh did.
 #[derive(Clone, Debug, Serialize)]
@@ -76,8 +76,9 @@ impl Workspace {
         let is_newer = |name| {
             documents.modified(&files.checkpoints().json(name)).is_ok_and(|at| at > judged_at)
         };
-        // Where checks alone decide, a checkpoint has no say.
-        if !names.iter().any(is_newer) || Job::of(&task)?.is_some() {
+        // Where checks alone decide, or a person has decided, a checkpoint has no say.
+        let is_decided = revision::is_settled(documents, queue.layout(), &task)?;
+        if !names.iter().any(is_newer) || Job::of(&task)?.is_some() || is_decided {
             return Ok(report);
         }
         if matches!(folder, Folder::Active | Folder::Waiting | Folder::Canceled) {

@@ -39,6 +39,12 @@ impl Workspace {
         Ok(Self { store: Store::in_folder(root.clone()), root, machine })
     }
 
+    /// The same workspace, with its records kept in `store`.
+    #[must_use]
+    pub fn with_store(self, store: Store) -> Self {
+        Self { store, ..self }
+    }
+
     /// Its folder, as an absolute path.
     pub fn root(&self) -> &Utf8Path {
         &self.root

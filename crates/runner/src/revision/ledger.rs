@@ -77,6 +77,11 @@ pub(super) fn decision(view: &View, layout: &Layout, task: &Task) -> Result<Opti
     Ok(stored.map(|stored| stored.decision))
 }
 
+/// Whether a person has approved or rejected `task`.
+pub(crate) fn is_settled(view: &View, layout: &Layout, task: &Task) -> Result<bool> {
+    Ok(matches!(decision(view, layout, task)?, Some(Decision::Approve | Decision::Reject)))
+}
+
 /// The changes that a person has asked for, unless a later decision replaced that.
 pub(super) fn request(view: &View, layout: &Layout, task: &Task) -> Result<Option<Demand>> {
     match decision(view, layout, task)? {

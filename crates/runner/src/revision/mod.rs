@@ -17,6 +17,7 @@ pub use batch::{ApplyReport, SavedReview};
 pub use bundle::Bundle;
 pub use decision::{Decided, Ruling};
 pub use ledger::Decision;
+pub(crate) use ledger::is_settled;
 pub use loopgate_planning::revision::{RevisionPolicy, Wishes};
 use loopgate_queue::Queue;
 pub use next::Revised;
