@@ -1,0 +1,7 @@
+//! Checks the connection to OpenClaw.
+
+mod sibling;
+
+fn main() -> std::process::ExitCode {
+    sibling::exec("loop-engineering-host")
+}

@@ -1,0 +1,7 @@
+//! Runs a loop spec for cron.
+
+mod sibling;
+
+fn main() -> std::process::ExitCode {
+    sibling::exec("loop-engineering-host")
+}
