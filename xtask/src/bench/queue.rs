@@ -52,9 +52,7 @@ impl Queue {
         let (spare_task, drain_size) = Default::default();
         let mut queue = Self { program: program.into(), sandbox, spare_task, drain_size };
         queue.configure()?;
-        if history > 0 {
-            queue.fill(history)?;
-        }
+        queue.fill(history)?;
         queue.spare_task = queue.enqueue()?.text("/task/id")?;
         queue.move_task("queue-cancel", &queue.spare_task)?;
         queue.call("queue-status", &["--config", QUEUE])?.expecting("done", history)?;
@@ -80,6 +78,7 @@ impl Queue {
                 let reply = self.enqueue()?;
                 self.move_task("queue-cancel", &reply.text("/task/id")?).map(|_| reply.0)
             }
+            Work::QueueSchedulerTick => self.tick(),
             Work::Run => self.run_spec()?.expecting("outcome", "success"),
             Work::RunQueue => self.run_task()?.expecting("status", "completed"),
             Work::RunQueueDrain => self.drain(),
@@ -105,7 +104,9 @@ impl Queue {
     /// Makes a history out of two real runs and copies of the first. The second lets the program
     /// notice the copies, as it would have if it had run them.
     fn fill(&self, history: usize) -> Result<()> {
-        self.multiply("q", &self.run_task()?.text("/run/taskId")?, history - 2)?;
+        let first = self.run_task()?.text("/run/taskId")?;
+        self.tick()?;
+        self.multiply("q", &first, history - 2)?;
         self.multiply("health", &self.run_spec()?.text("/runId")?, history - 2)?;
         self.run_spec()?;
         self.run_task().map(drop)
@@ -129,6 +130,17 @@ impl Queue {
         Ok(())
     }
 
+    /// What a timer starts on an idle queue: a tick that is due, and the three scans for notices.
+    fn tick(&self) -> Result<Duration> {
+        let tick = self.call("queue-scheduler-tick", &["--config", QUEUE, "--force-due"])?.0;
+        let scans = ["queue-wait-tick", "queue-human-input-notify", "queue-terminal-notify"];
+        scans.into_iter().try_fold(tick, |elapsed, scan| {
+            let mut program = self.sandbox.bare(&self.program);
+            program.args([scan, "--queue", "q", "--notify-command", "true"]);
+            Ok(elapsed + stopwatch::time(&mut program)?.0)
+        })
+    }
+
     /// The time for each task of a drain.
     fn drain(&self) -> Result<Duration> {
         let tasks = match self.drain_size.get() {
@@ -146,7 +158,9 @@ impl Queue {
     }
 
     fn enqueue(&self) -> Result<Reply> {
-        self.call("enqueue", &["--queue", "q", "--title", "Logs", "--task", "Read the logs."])
+        let task = ["--queue", "q", "--title", "Logs", "--task", "Read the logs."];
+        let source = ["--source-channel", "chat", "--source-target", "room"];
+        self.call("enqueue", &[&task[..], &source].concat())
     }
 
     fn move_task(&self, command: &str, id: &str) -> Result<Duration> {
