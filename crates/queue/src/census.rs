@@ -24,6 +24,9 @@ struct Position {
     touches: usize,
 }
 
+/// A selection's answer, and when it was given.
+type Kept = (Position, Vec<TaskId>);
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Census {
     /// Of each folder of tasks, and then of the runs.
@@ -132,6 +135,21 @@ impl QueueTransaction<'_> {
         Ok(selected)
     }
 
+    /// Renews the kept answer if there is none, or before it falls too far behind to be of use.
+    pub(crate) fn refresh_selection(
+        &mut self,
+        selection: Selection,
+        wanted: impl Fn(&View, Folder, &Task) -> bool,
+    ) -> Result<()> {
+        let census = self.queue.census(&self.documents)?;
+        let known: Option<Kept> = self.documents.index(selection.name, &selection.depends_on)?;
+        let behind = known.and_then(|(then, _)| Some(census.touched_since(then)?.count()));
+        if behind.is_none_or(|behind| behind > REMEMBERED_TOUCHES / 2) {
+            self.select(selection, wanted)?;
+        }
+        Ok(())
+    }
+
     /// Says that this transaction makes no further task wanted by `selection`.
     pub fn keep_selection(&mut self, selection: Selection) -> Result<()> {
         Ok(self.documents.keep_index(selection.name, selection.depends_on)?)
@@ -164,7 +182,7 @@ impl Queue {
         wanted: impl Fn(&View, Folder, &Task) -> bool,
     ) -> Result<Vec<TaskId>> {
         let census = self.census(view)?;
-        let known = view.index::<(Position, Vec<TaskId>)>(selection.name, &selection.depends_on)?;
+        let known = view.index::<Kept>(selection.name, &selection.depends_on)?;
         let candidates = known.and_then(|(then, ids)| {
             Some(BTreeSet::from_iter(ids.into_iter().chain(census.touched_since(then)?.cloned())))
         });

@@ -6,7 +6,7 @@ use loopgate_core::{Name, RelPath, TaskId, Timestamp};
 use loopgate_store::View;
 use serde::{Deserialize, Serialize};
 
-use crate::{Folder, Queue, Result, Task};
+use crate::{Folder, Queue, QueueTransaction, Result, Selection, Task};
 
 /// Every known attempt at one piece of work, seen from one of them.
 #[derive(Clone, Debug, Serialize)]
@@ -133,6 +133,19 @@ struct Request {
     next_checkpoint: Option<String>,
 }
 
+const REVISIONS: Selection = Selection { name: "revisions-1", depends_on: Vec::new() };
+
+fn is_revision(_: &View, _: Folder, task: &Task) -> bool {
+    task.revision_of.is_some()
+}
+
+impl QueueTransaction<'_> {
+    /// Keeps [`Queue::revisions`] quick, for readers, which cannot store what they work out.
+    pub fn index_revisions(&mut self) -> Result<()> {
+        self.refresh_selection(REVISIONS, is_revision)
+    }
+}
+
 impl Queue {
     /// The tasks that `task` revises, nearest first, each with its folder.
     pub fn ancestors(&self, view: &View, task: &Task) -> Vec<(Folder, Task)> {
@@ -150,7 +163,7 @@ impl Queue {
 
     /// The lineage of the task `id`, with every branch.
     pub fn lineage(&self, view: &View, id: &TaskId) -> Result<Lineage> {
-        self.trace(view, self.find_in(view, id)?, |_| self.revisions(view, None))
+        Ok(self.trace(view, self.find_in(view, id)?, self.revisions(view)?))
     }
 
     /// The lineage of the task `id` at the end of one of its runs, read from as few files as can be.
@@ -160,33 +173,30 @@ impl Queue {
         let is_alone = task.revision_of.is_none()
             && task.fence.is_some_and(|fence| fence.0 == 1)
             && task.requeued_at.is_none();
-        let later =
-            |root: &_| if is_alone { Ok(Vec::new()) } else { self.revisions(view, Some(root)) };
-        self.trace(view, (folder, task), later)
+        let revisions = if is_alone { Vec::new() } else { self.revisions(view)? };
+        Ok(self.trace(view, (folder, task), revisions))
     }
 
-    /// The tasks that revise another, oldest first: all, or those whose ids follow `after`.
-    pub fn revisions(&self, view: &View, after: Option<&TaskId>) -> Result<Vec<(Folder, Task)>> {
-        let mut ids = BTreeMap::new();
-        for &folder in Folder::ALL {
-            let names = view.names(&self.layout.folder(folder))?;
-            let later = names.iter().filter(|name| Some(name.as_str()) > after.map(TaskId::as_str));
-            ids.extend(later.filter_map(|name| Some((name.parse::<TaskId>().ok()?, folder))));
+    /// The tasks that revise another, oldest first.
+    pub fn revisions(&self, view: &View) -> Result<Vec<(Folder, Task)>> {
+        let at_rest = self.select(view, &REVISIONS, is_revision)?;
+        let mut revisions: Vec<_> =
+            at_rest.iter().filter_map(|id| self.find_in(view, id).ok()).collect();
+        for folder in [Folder::Inbox, Folder::Active] {
+            let tasks =
+                self.each_task(view, folder)?.filter(|task| is_revision(view, folder, task));
+            revisions.extend(tasks.map(|task| (folder, task)));
         }
-        let read = |(id, folder)| Some((folder, self.read(view, folder, &id).ok()??));
-        Ok(ids
-            .into_iter()
-            .filter_map(read)
-            .filter(|(_, task)| task.revision_of.is_some())
-            .collect())
+        revisions.sort_by(|(_, a), (_, b)| a.id.cmp(&b.id));
+        Ok(revisions)
     }
 
     fn trace(
         &self,
         view: &View,
         (folder, task): (Folder, Task),
-        revisions: impl FnOnce(&TaskId) -> Result<Vec<(Folder, Task)>>,
-    ) -> Result<Lineage> {
+        revisions: Vec<(Folder, Task)>,
+    ) -> Lineage {
         let requested_task_id = task.id.clone();
         let line: Vec<_> =
             self.ancestors(view, &task).into_iter().rev().chain([(folder, task)]).collect();
@@ -196,7 +206,7 @@ impl Queue {
             .map(|(folder, task)| (task.id.clone(), self.attempt(view, folder, task)));
         let mut family: BTreeMap<_, _> = attempts.collect();
         // A revision is queued after its source, so one pass finds them all.
-        for (folder, task) in revisions(&current_path[0])? {
+        for (folder, task) in revisions {
             if task.revision_of.as_ref().is_some_and(|of| family.contains_key(of)) {
                 family.insert(task.id.clone(), self.attempt(view, folder, task));
             }
@@ -211,7 +221,7 @@ impl Queue {
                 next_checkpoint: attempt.revision_next_checkpoint.clone(),
             })
         };
-        Ok(Lineage {
+        Lineage {
             queue: self.name.clone(),
             requested_task_id,
             root_task_id: current_path[0].clone(),
@@ -220,7 +230,7 @@ impl Queue {
             current_path,
             edges: attempts.iter().filter_map(edge).collect(),
             attempts,
-        })
+        }
     }
 
     fn attempt(&self, view: &View, location: Folder, task: Task) -> Attempt {

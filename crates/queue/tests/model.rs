@@ -162,3 +162,28 @@ fn a_renewed_lease_is_not_recovered() {
         change.commit().unwrap();
     }
 }
+
+#[test]
+fn every_revision_is_found_however_old_its_index_is() {
+    let queue = queue(&MemoryDisk::default());
+    let (first, mut revisions) = (enqueue(&queue).unwrap(), BTreeSet::new());
+    for number in 0..300 {
+        let mut task = NewTask::new("Again", "Do it.").unwrap();
+        task.revision_of = (number % 20 == 0).then(|| first.clone());
+        let task = queue.enqueue(task).unwrap().task;
+        revisions.extend(task.revision_of.map(|_| task.id.clone()));
+        if number % 40 != 0 {
+            queue.cancel(&task.id, None, &[Folder::Inbox]).unwrap();
+        }
+        // Later on, the index is left to fall behind.
+        if number < 100 {
+            let mut change = queue.begin().unwrap();
+            change.index_revisions().unwrap();
+            change.commit().unwrap();
+        }
+        if number % 30 == 0 {
+            let found = queue.revisions(&queue.view().unwrap()).unwrap();
+            assert!(found.iter().map(|(_, task)| &task.id).eq(&revisions), "after {number}");
+        }
+    }
+}

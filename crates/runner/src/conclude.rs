@@ -190,6 +190,7 @@ impl Runner<'_> {
         change: &mut QueueTransaction<'_>,
         record: &mut RunRecord,
     ) -> Result<()> {
+        change.index_revisions()?;
         let (layout, documents) = (self.queue.layout(), &mut change.documents);
         let mut runs = recent_runs(documents, layout)?;
         runs.push(record.as_past(layout));

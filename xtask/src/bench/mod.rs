@@ -16,7 +16,7 @@ use self::queue::Queue;
 use crate::files;
 
 const PEER_VARIABLE: &str = "LOOPGATE_PEER_LOOP_ENGINEERING";
-const HISTORIES: [usize; 2] = [100, 10_000];
+const HISTORIES: [usize; 3] = [0, 100, 10_000];
 
 /// What can be timed, by the name of its command. Those that add to the history come last.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -27,7 +27,9 @@ pub(crate) enum Work {
     Doctor,
     Status,
     Verify,
+    QueueLineage,
     QueueSchedulerTick,
+    QueueTerminalNotify,
     Enqueue,
     QueueCancel,
     QueueRequeue,

@@ -52,7 +52,9 @@ impl Queue {
         let (spare_task, drain_size) = Default::default();
         let mut queue = Self { program: program.into(), sandbox, spare_task, drain_size };
         queue.configure()?;
-        queue.fill(history)?;
+        if history > 0 {
+            queue.fill(history)?;
+        }
         queue.spare_task = queue.enqueue()?.text("/task/id")?;
         queue.move_task("queue-cancel", &queue.spare_task)?;
         queue.call("queue-status", &["--config", QUEUE])?.expecting("done", history)?;
@@ -78,6 +80,8 @@ impl Queue {
                 let reply = self.enqueue()?;
                 self.move_task("queue-cancel", &reply.text("/task/id")?).map(|_| reply.0)
             }
+            Work::QueueLineage => plain(&["--config", QUEUE, "--task-id", &self.spare_task]),
+            Work::QueueTerminalNotify => plain(&["--queue", "q", "--notify-command", "true"]),
             Work::QueueSchedulerTick => self.tick(),
             Work::Run => self.run_spec()?.expecting("outcome", "success"),
             Work::RunQueue => self.run_task()?.expecting("status", "completed"),

@@ -127,7 +127,7 @@ impl Reviser<'_> {
             return Err(RunnerError::refused(format!("plans marked `{action}` cannot be applied")));
         }
         let mut change = self.queue.begin()?;
-        let mut revisions = self.queue.revisions(&change.documents, None)?;
+        let mut revisions = self.queue.revisions(&change.documents)?;
         let mut apply = |listed: &Listed| {
             if !actions.contains(&listed.recommended_action) {
                 return Err(RunnerError::refused("its action was not chosen"));

@@ -49,7 +49,7 @@ impl Reviser<'_> {
         force: bool,
     ) -> Result<Revised> {
         let draft = self.draft(&change.documents, id, wishes, force)?;
-        let revisions = self.queue.revisions(&change.documents, None)?;
+        let revisions = self.queue.revisions(&change.documents)?;
         self.enqueue(change, draft, &revisions, None)
     }
 
@@ -100,7 +100,7 @@ impl Runner<'_> {
             return Ok(());
         }
         let reviser = Reviser { workspace: self.workspace, queue: &self.queue, policy };
-        let revisions = self.queue.revisions(&change.documents, Some(id))?;
+        let revisions = self.queue.revisions(&change.documents)?;
         let draft = reviser.draft(&change.documents, id, &Wishes::default(), false);
         // The run must be recorded whatever becomes of its revision.
         if let Err(error) = draft.and_then(|draft| reviser.enqueue(change, draft, &revisions, None))

@@ -94,7 +94,7 @@ impl Reviser<'_> {
     pub fn plan(&self, id: &TaskId, wishes: &Wishes, force: bool) -> Result<Plan> {
         let view = self.queue.view()?;
         let Draft { grounds, task } = self.draft(&view, id, wishes, force)?;
-        let revisions = self.queue.revisions(&view, None)?;
+        let revisions = self.queue.revisions(&view)?;
         let guard = &grounds.revision_policy_guard;
         let mut obstacles = if guard.allowed { Vec::new() } else { guard.reasons.clone() };
         obstacles.extend(
@@ -112,7 +112,7 @@ impl Reviser<'_> {
     /// Queues the `plan` that was read from `file`, if the guards still allow it.
     pub fn apply(&self, file: RelPath, plan: SavedPlan, force: bool) -> Result<Revised> {
         let mut change = self.queue.begin()?;
-        let revisions = self.queue.revisions(&change.documents, None)?;
+        let revisions = self.queue.revisions(&change.documents)?;
         let revised = self.apply_in(&mut change, &revisions, file, plan, force)?;
         change.commit()?;
         Ok(revised)

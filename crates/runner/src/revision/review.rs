@@ -141,7 +141,7 @@ impl Reviser<'_> {
     /// Lists the plans in `folder`.
     pub fn review(&self, folder: RelPath, filters: ReviewFilters) -> Result<PlanReview> {
         let now = self.workspace.store().now();
-        let revisions = self.queue.revisions(&self.queue.view()?, None)?;
+        let revisions = self.queue.revisions(&self.queue.view()?)?;
         let read = |file| local::read_json::<SavedReport>(&self.workspace.path(file));
         let report = filters.applied_report.as_ref().map(read).transpose()?.unwrap_or_default();
         let list = |file: RelPath| {
