@@ -14,7 +14,6 @@ fn pattern(source: &str) -> Regex {
 
 const AMEND: &str = r"\b(continue|amend) the current loop\b|继续当前\s*loop";
 
-static REPLY: Pattern = Pattern::new(|| pattern(r"(?s)^\s*LOOP\s+(\S+:\S+)\s+(.*\S)"));
 static AMENDS: Pattern = Pattern::new(|| pattern(AMEND));
 static ORDERS: Pattern = Pattern::new(|| {
     let english = r"\buse (the loop|loop[ -]engineering)\b|\brun this\b.*\b(through|with) the loop\b|\b(enqueue|run-queue)\b";
@@ -65,12 +64,24 @@ pub struct Reading {
     pub(crate) reply: Option<(GateId, String)>,
 }
 
+/// The question and the answer in `LOOP <id> <answer>`.
+fn reply(message: &str) -> Option<(GateId, String)> {
+    let (word, rest) = message.trim().split_once(char::is_whitespace)?;
+    let (gate, answer) = rest.trim_start().split_once(char::is_whitespace)?;
+    let gate = gate.parse().ok().filter(|_| word.eq_ignore_ascii_case("LOOP"))?;
+    Some((gate, answer.trim_start().to_owned()))
+}
+
+/// Chats put no-break, wide and doubled spaces between words.
+fn plainly_spaced(message: &str) -> String {
+    let tidy = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    message.split(['\r', '\n']).map(tidy).collect::<Vec<_>>().join("\n")
+}
+
 impl Reading {
     /// Reads a message. Only a plain order counts as one.
     pub fn of(message: &str) -> Self {
-        let reply = REPLY
-            .captures(message)
-            .and_then(|parts| Some((parts[1].parse().ok()?, parts[2].to_owned())));
+        let (reply, message) = (reply(message), &plainly_spaced(message));
         let is_ordered = |order: &Regex| {
             order.find_iter(message).any(|found| {
                 let before = CLAUSE_END.split(&message[..found.start()]).last().unwrap_or_default();
@@ -109,10 +120,14 @@ mod tests {
                     "I don't have time. Run this report through the loop",
                     "继续当前 loop，补充要求：不要改日期",
                     "please enqueue a price check",
+                    "Use\u{a0}the  loop\u{3000}for this",
                 ][..],
             ),
             (Intent::Status, &["What is the loop status?", "看一下 loop 的进度"]),
-            (Intent::HumanInput, &["LOOP t1:cp1 use the loop\nfor that"]),
+            (
+                Intent::HumanInput,
+                &["LOOP t1:cp1 use the loop\nfor that", "loop\u{a0}t1:cp1\u{3000}yes"],
+            ),
             (
                 Intent::Direct,
                 &[

@@ -49,7 +49,7 @@ pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
 
 /// The first line that is not blank, trimmed.
 pub fn first_line(text: &str) -> &str {
-    text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default()
+    text.split(['\r', '\n']).map(str::trim).find(|line| !line.is_empty()).unwrap_or_default()
 }
 
 /// A count with its noun: `1 file`, `2 files`.
