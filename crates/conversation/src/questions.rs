@@ -45,6 +45,10 @@ pub struct Resolved {
     requeued: Option<RelPath>,
 }
 
+impl Resolved {
+    pub(crate) const REPEATED: &str = "already_resolved";
+}
+
 #[derive(Serialize)]
 struct Answered<'a> {
     version: u32,
@@ -201,7 +205,10 @@ impl Conversation<'_> {
         let mut change = self.queue.begin()?;
         let now = change.documents.now();
         let unknown = || {
-            RunnerError::refused(format!("the queue {} has no question {id}", self.queue.name()))
+            RunnerError::refused_unless(
+                format!("the queue {} has no question {id}", self.queue.name()),
+                "`queue-human-input-notify` opens a blocked task's question, and sends its id.",
+            )
         };
         let mut gate: Question = change.documents.get(&ledger)?.ok_or_else(unknown)?;
         let (folder, mut task) = change.find(&id.task)?;
@@ -218,7 +225,7 @@ impl Conversation<'_> {
             GateStatus::Waiting if folder != Folder::Canceled => {}
             GateStatus::Resolved | GateStatus::Consumed | GateStatus::Satisfied => {
                 return Ok(Resolved {
-                    outcome: "already_resolved",
+                    outcome: Resolved::REPEATED,
                     gate,
                     ledger,
                     event,

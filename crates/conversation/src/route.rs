@@ -1,11 +1,11 @@
 //! Acts on a message: queues its task, replaces or amends the running one, or passes on an answer.
 
-use loopgate_core::json::Unknown;
-use loopgate_core::{Name, RelPath, TaskId, Timestamp, text};
+use loopgate_core::json::{self, Unknown};
+use loopgate_core::{Digest, Name, RelPath, TaskId, Timestamp, text};
 use loopgate_planning::{Amendment, RiskLevel};
 use loopgate_queue::{Folder, NewTask, QueueTransaction, Source, Status, Task};
 use loopgate_runner::{Result, RunnerError, Summary, SupersedeRequest, TaskFiles};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Conversation, Intent, Reading, Reply, Resolved};
 
@@ -39,6 +39,20 @@ pub struct Request {
     pub when_active: WhenActive,
 }
 
+impl Request {
+    /// Tells one delivered message from every other, if its chat gave it an id.
+    fn fingerprint(&self) -> Option<Digest> {
+        let source = self.source.as_ref().filter(|source| source.message_id.is_some())?;
+        Some(Digest::of_parts([&json::line(source), &self.message]))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Obeyed {
+    task_id: TaskId,
+}
+
 /// What was done about a message.
 #[derive(Clone, Debug, Serialize)]
 pub struct Routed {
@@ -59,6 +73,7 @@ enum Effect {
         summaries: Vec<Summary>,
     },
     Answered(Box<Resolved>),
+    Repeated(Obeyed),
     Queued {
         task: Task,
         file: RelPath,
@@ -88,13 +103,37 @@ struct AmendmentFile {
     requested_at: Timestamp,
 }
 
+impl Effect {
+    fn task(&self) -> Option<&TaskId> {
+        match self {
+            Self::Queued { task, .. } | Self::Amended { task, .. } => Some(&task.id),
+            Self::Answered(resolved) => Some(&resolved.gate.gate_id.task),
+            Self::Repeated(earlier) => Some(&earlier.task_id),
+            Self::Nothing {} | Self::Summarized { .. } => None,
+        }
+    }
+}
+
 impl Routed {
-    /// The task that was queued or amended.
+    /// The task that was queued, amended or answered.
     pub fn task(&self) -> Option<&TaskId> {
+        self.effect.task()
+    }
+
+    /// What the action alone does not say.
+    pub fn remark(&self) -> Option<String> {
         match &self.effect {
-            Effect::Queued { task, .. } | Effect::Amended { task, .. } => Some(&task.id),
-            Effect::Answered(resolved) => Some(&resolved.gate.gate_id.task),
-            Effect::Nothing {} | Effect::Summarized { .. } => None,
+            Effect::Queued { superseded_task_id, .. } => {
+                superseded_task_id.as_ref().map(|task| format!("It replaces {task}."))
+            }
+            Effect::Answered(resolved) if resolved.outcome == Resolved::REPEATED => {
+                Some("The question was answered before, and that answer stands.".to_owned())
+            }
+            Effect::Nothing {} => Some(
+                "Nothing was changed. An order says \"use the loop\" or \"continue the current loop\"."
+                    .to_owned(),
+            ),
+            _ => None,
         }
     }
 
@@ -152,19 +191,32 @@ impl Conversation<'_> {
                     "Add --confirm-execute.",
                 ));
             }
-            (Intent::Execute, _) => {
-                let mut change = self.queue.begin()?;
-                let done = match request.when_active {
-                    WhenActive::Queue => self.enqueue(&mut change, request, None),
-                    WhenActive::Supersede => self.supersede(&mut change, request),
-                    WhenActive::Amend => self.amend(&mut change, request),
-                }?;
-                change.commit()?;
-                done
-            }
+            (Intent::Execute, _) => self.obey(request)?,
             (Intent::Direct | Intent::HumanInput, _) => ("handle_directly", Effect::Nothing {}),
         };
         Ok(Routed { reading, action, effect })
+    }
+
+    /// Carries out an order once, however often a chat delivers it.
+    fn obey(&self, request: &Request) -> Result<(&'static str, Effect)> {
+        let mut change = self.queue.begin()?;
+        let ledger =
+            request.fingerprint().map(|name| self.queue.layout().home().join("routed").json(name));
+        if let Some(ledger) = &ledger
+            && let Some(earlier) = change.documents.get(ledger)?
+        {
+            return Ok(("already_routed", Effect::Repeated(earlier)));
+        }
+        let (action, effect) = match request.when_active {
+            WhenActive::Queue => self.enqueue(&mut change, request, None),
+            WhenActive::Supersede => self.supersede(&mut change, request),
+            WhenActive::Amend => self.amend(&mut change, request),
+        }?;
+        if let Some((ledger, task)) = ledger.zip(effect.task()) {
+            change.documents.put(ledger, &Obeyed { task_id: task.clone() });
+        }
+        change.commit()?;
+        Ok((action, effect))
     }
 
     fn tasks(&self, change: &QueueTransaction<'_>, folder: Folder) -> Result<Vec<Task>> {

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use loopgate_check::CommandResult;
 use loopgate_core::json::Unknown;
 use loopgate_core::{Name, RelPath, TaskId, Timestamp};
-use loopgate_planning::{Checkpoint, Judgement};
-use loopgate_queue::{Folder, Selection, Source, Task};
+use loopgate_planning::{Checkpoint, Judgement, Outcome};
+use loopgate_queue::{Folder, Selection, Source, Status, Task};
 use loopgate_runner::{Result, TaskFiles};
 use loopgate_store::View;
 use serde::Serialize;
@@ -134,6 +134,11 @@ impl Conversation<'_> {
         let (view, files) = (self.queue.view()?, TaskFiles::new(self.queue.layout(), &task.id));
         let latest = files.read_checkpoints(&view)?.into_iter().max_by_key(Checkpoint::age_order);
         let judgement = view.get::<Judgement>(&files.judgement()).ok().flatten();
+        // A person's decision has overtaken the judge's reasons.
+        let judgement = judgement.filter(|judgement| {
+            judgement.outcome != Outcome::ReadyForHumanReview
+                || !matches!(task.status(), Some(Status::Completed | Status::Rejected))
+        });
         let reasons = task
             .member("cancelReason")
             .filter(|_| status == "canceled")

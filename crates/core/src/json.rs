@@ -95,6 +95,24 @@ impl Unknown {
             value => self.0.insert(name.to_owned(), value),
         };
     }
+
+    /// Blanks each of `secrets` in the text of all members but those `spared`.
+    pub fn blank(&mut self, secrets: &[String], spared: &[&str]) {
+        let members = self.0.iter_mut().filter(|(name, _)| !spared.contains(&name.as_str()));
+        let mut pending: Vec<_> = members.map(|(_, value)| value).collect();
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::String(text) => {
+                    for secret in secrets.iter().filter(|secret| !secret.is_empty()) {
+                        *text = text.replace(secret, "****");
+                    }
+                }
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => pending.extend(members.values_mut()),
+                Value::Null | Value::Bool(_) | Value::Number(_) => {}
+            }
+        }
+    }
 }
 
 /// A value that belongs to a user: it is carried, compared and shown, but never interpreted.

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use loopgate_core::json::{self, Opaque};
+use loopgate_core::json::{self, Opaque, Unknown};
 use loopgate_core::{Name, TaskId, text};
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, serde_as};
@@ -101,6 +101,18 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// A checkpoint's file without the `secrets`, if it quotes any.
+    pub fn conceal(bytes: &[u8], secrets: &[String]) -> Option<Vec<u8>> {
+        if secrets.is_empty() {
+            return None;
+        }
+        let written: Unknown = json::parse(bytes).ok()?;
+        let mut blanked = written.clone();
+        // A short secret can occur in these by chance.
+        blanked.blank(secrets, &["status", "task_id", "checkpoint_id", "revises_checkpoint_id"]);
+        (blanked != written).then(|| json::render(&blanked))
+    }
+
     /// Reads the file `<file>.json`. One that cannot be read is still a checkpoint, and fails.
     pub fn read(file: &str, bytes: Result<&[u8], String>) -> Self {
         let report = bytes.and_then(|bytes| json::parse(bytes).map_err(|error| error.to_string()));

@@ -209,9 +209,8 @@ fn decide(evidence: Evidence<'_>, policy: Policy) -> Verdict {
     let stated = || findings.iter().map(Finding::to_string).collect();
     let latest = evidence.reviews.latest();
     if findings.iter().any(Finding::is_failure) {
-        let is_stuck = |review: &&Review| {
-            policy.basis == Basis::Checks && review.status == ReviewStatus::Blocked
-        };
+        // A worker that stops to ask has seldom got as far as passing its checks.
+        let is_stuck = |review: &&Review| review.status == ReviewStatus::Blocked;
         return evidence
             .fresh()
             .filter(is_stuck)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_check::Shell;
-use loopgate_core::{TaskId, text};
+use loopgate_core::text;
 use loopgate_ecosystem::Generated;
 use loopgate_scope::Globs;
 use loopgate_store::{LOCK_PATIENCE, local};
@@ -14,73 +14,7 @@ use loopgate_worktree::{CommitId, File, FileStat, Inspection, Repo, SavedPatch, 
 use crate::cache::{Builder, Slot};
 use crate::origin::outside_dependencies;
 use crate::state::State;
-use crate::{Baseline, Origin, ProofError, Result, Rules, Step, files};
-
-/// Where a task's worktree is, and what it starts from.
-#[derive(Clone, Debug)]
-pub struct Site {
-    /// What it starts from.
-    pub origin: Origin,
-    /// The top of the worktree.
-    pub worktree: Utf8PathBuf,
-    /// Its branch, unless it is detached.
-    pub branch: Option<String>,
-    /// The folder that copies must stay in, and that goes when the worktree does.
-    pub(crate) room: Utf8PathBuf,
-    /// Our own files, on the same file system as the worktree.
-    pub(crate) private: Utf8PathBuf,
-    /// The prefix of the refs that keep the task's commits, unless they need not be kept.
-    pub(crate) refs: Option<String>,
-}
-
-/// A task id may hold dots in places where a ref may not.
-fn ref_safe(task: &TaskId) -> String {
-    let id = task.as_str();
-    let is_unsafe = id.contains("..") || id.ends_with('.') || id.ends_with(".lock");
-    if is_unsafe { id.replace('.', "-") } else { id.to_owned() }
-}
-
-impl Site {
-    /// A detached worktree in `home`, which is a folder of its own outside the checkout.
-    pub fn apart(
-        repo: &Repo,
-        origin: Origin,
-        rules: &Rules,
-        home: &Utf8Path,
-        task: Option<&TaskId>,
-    ) -> Result<Self> {
-        let room = home.join("tree");
-        Ok(Self {
-            worktree: origin.place_in(&room, repo, &rules.copies(repo, &origin.folder)?),
-            origin,
-            branch: None,
-            room,
-            private: home.join("engine"),
-            refs: task.map(|task| format!("refs/loopgate/{}", ref_safe(task))),
-        })
-    }
-
-    /// A worktree in the folder `parent`, on the branch `<prefix>/<task>`, which starts at `HEAD`.
-    pub fn on_branch(repo: &Repo, parent: &Utf8Path, prefix: &str, task: &TaskId) -> Result<Self> {
-        let name = ref_safe(task).to_lowercase();
-        let (branch, refs) =
-            (format!("{prefix}/{name}"), format!("refs/loopgate/{}", ref_safe(task)));
-        let base = match repo.resolve(&format!("{refs}/base"))? {
-            Some(base) => base,
-            None => {
-                repo.fork_point(&branch)?.or(repo.resolve("HEAD")?).ok_or(ProofError::NoCommit)?
-            }
-        };
-        Ok(Self {
-            origin: Origin::commit(base),
-            worktree: parent.join(&name),
-            branch: Some(branch),
-            room: parent.join(&name),
-            private: parent.join(".engine").join(name).join("engine"),
-            refs: Some(refs),
-        })
-    }
-}
+use crate::{Baseline, ProofError, Result, Rules, Site, Step, files};
 
 /// What a bench needs from whoever runs it.
 #[derive(Clone)]

@@ -18,14 +18,16 @@ mod receipt;
 mod replica;
 mod rules;
 mod shared;
+mod site;
 mod sorting;
 mod state;
 mod step;
 
-pub use bench::{Bench, Context, Post, Site};
+pub use bench::{Bench, Context, Post};
 pub use error::{ProofError, Result};
 pub use examine::{Baseline, Examination};
 pub use origin::{Origin, usual_check};
 pub use receipt::{Approval, CheckRecord, Claim, Receipt, ReceiptReport};
 pub use rules::{AfterFailedCheck, Rules};
+pub use site::Site;
 pub use step::{Purpose, Step, run_checks};

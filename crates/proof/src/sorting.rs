@@ -103,7 +103,7 @@ impl Bench<'_> {
     }
 
     /// Records the worker's files as the work, and lists what the worker wrote beyond them.
-    pub(crate) fn snapshot(&mut self) -> Result<()> {
+    pub fn snapshot(&mut self) -> Result<()> {
         if !self.handed_over {
             return Ok(());
         }

@@ -2,7 +2,7 @@
 
 use loopgate_core::{RelPath, TaskId};
 use loopgate_gate::{GateId, GateStatus, InputKind, Question};
-use loopgate_planning::Reviews;
+use loopgate_planning::{Checkpoint, Reviews};
 use loopgate_queue::{Layout, Task};
 use loopgate_store::{StoreError, Transaction, View, local};
 use serde::Serialize;
@@ -33,7 +33,11 @@ impl Questions {
 
     /// The file for a secret answer to it.
     pub fn secret(&self, id: &GateId) -> RelPath {
-        self.0.join(format_args!("secrets/{}.{}", id.task, id.checkpoint))
+        self.secrets().join(format_args!("{}.{}", id.task, id.checkpoint))
+    }
+
+    pub(crate) fn secrets(&self) -> RelPath {
+        self.0.join("secrets")
     }
 
     /// Every question that `task` has asked.
@@ -83,12 +87,14 @@ pub(crate) struct Answers {
 }
 
 impl Workspace {
-    /// Marks a task's answers as handed over, and writes them to its context file.
+    /// Marks a task's answers as handed over, and writes them to its context file, after the open
+    /// answers that its `ancestors` were given.
     pub(crate) fn hand_answers(
         &self,
         documents: &mut Transaction,
         layout: &Layout,
         task: &Task,
+        ancestors: &[Task],
     ) -> Result<Answers> {
         let place = Questions::of(layout);
         let mut questions = place.asked_by(documents, task)?;
@@ -99,7 +105,16 @@ impl Workspace {
         }
         questions.retain(|question| question.status() == GateStatus::Consumed);
         let secret = |question: &Question| question.secret().map(|file| self.path(file));
-        let gates: Vec<_> = (questions.iter())
+        let mut inherited = Vec::new();
+        for ancestor in ancestors.iter().rev() {
+            inherited.extend(
+                place
+                    .asked_by(documents, ancestor)?
+                    .into_iter()
+                    .filter(|question| question.response.is_some()),
+            );
+        }
+        let gates: Vec<_> = (inherited.iter().chain(&questions))
             .map(|question| Given {
                 gate_id: &question.gate_id,
                 checkpoint_id: question.gate_id.checkpoint.as_str(),
@@ -122,11 +137,7 @@ impl Workspace {
             TaskFiles::new(layout, &task.id).human_input_context(),
             &Context { version: 1, task_id: &task.id, gates },
         )?;
-        let secrets = questions
-            .iter()
-            .filter_map(secret)
-            .filter_map(|file| local::read_text(&file).ok())
-            .collect();
+        let secrets = TaskFiles::new(layout, &task.id).secrets(documents)?;
         Ok(Answers { questions, briefing, secrets })
     }
 
@@ -139,7 +150,7 @@ impl Workspace {
         reviews: &Reviews,
     ) -> Result<()> {
         for mut question in answers.questions {
-            self.destroy_secret(layout, &mut question)?;
+            self.destroy_secret(documents, layout, &mut question)?;
             if let Some(by) = reviews.revising(question.gate_id.checkpoint.as_str()) {
                 question.satisfy(by, documents.now());
             }
@@ -159,22 +170,33 @@ impl Workspace {
         let place = Questions::of(layout);
         for mut question in place.asked_by(documents, task)? {
             question.close(as_superseded, documents.now());
-            self.destroy_secret(layout, &mut question)?;
+            self.destroy_secret(documents, layout, &mut question)?;
             documents.ensure(place.gate(&question.gate_id), &question)?;
         }
         Ok(())
     }
 
     /// Not through the store, whose records must never hold a secret or its digest.
-    fn destroy_secret(&self, layout: &Layout, question: &mut Question) -> Result<()> {
+    fn destroy_secret(&self, view: &View, layout: &Layout, question: &mut Question) -> Result<()> {
         // The path comes from a file, so it is believed only within the folder for secrets.
-        let folder = Questions::of(layout).secret(&question.gate_id).parent();
+        let folder = Some(Questions::of(layout).secrets());
         if let Some(file) = question
             .secret()
             .filter(|file| file.parent() == folder)
             .map(|file| self.path(file))
             .filter(|file| file.exists())
         {
+            // Once it is gone, it can no longer be blanked as the checkpoints are read.
+            let files = TaskFiles::new(layout, &question.gate_id.task);
+            let secrets = files.secrets(view)?;
+            for name in view.names(&files.checkpoints())? {
+                let path = files.checkpoints().json(name);
+                let bytes = view.bytes(&path).ok().flatten();
+                if let Some(blanked) = bytes.and_then(|bytes| Checkpoint::conceal(&bytes, &secrets))
+                {
+                    local::write(&self.path(&path), &blanked)?;
+                }
+            }
             std::fs::remove_file(&file).map_err(StoreError::io("remove", &file))?;
         }
         question.forget_secret();

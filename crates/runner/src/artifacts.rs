@@ -5,18 +5,25 @@ use loopgate_planning::{Checkpoint, CheckpointNumber, Judgement, Plans, Reviews,
 use loopgate_queue::Layout;
 use loopgate_store::{Result, Transaction, View};
 
+use crate::Questions;
+
 /// Where one task's files are.
 #[derive(Clone, Debug)]
 pub struct TaskFiles {
     pub(crate) task: TaskId,
     /// The folder that holds them.
     pub folder: RelPath,
+    secrets: RelPath,
 }
 
 impl TaskFiles {
     /// Those of the task `task`.
     pub fn new(layout: &Layout, task: &TaskId) -> Self {
-        Self { task: task.clone(), folder: layout.evidence(task) }
+        Self {
+            task: task.clone(),
+            folder: layout.evidence(task),
+            secrets: Questions::of(layout).secrets(),
+        }
     }
 
     /// The contract.
@@ -101,11 +108,24 @@ impl TaskFiles {
         documents.create_folder(self.reviews())
     }
 
-    /// Every checkpoint, in no order.
+    /// The secret answers that the task holds now.
+    pub(crate) fn secrets(&self, view: &View) -> Result<Vec<String>> {
+        let mut secrets = Vec::new();
+        for name in view.entries(&self.secrets)? {
+            if name.strip_prefix(self.task.as_str()).is_some_and(|rest| rest.starts_with('.')) {
+                let bytes = view.bytes(&self.secrets.join(name))?;
+                secrets.extend(bytes.and_then(|bytes| String::from_utf8(bytes).ok()));
+            }
+        }
+        Ok(secrets)
+    }
+
+    /// Every checkpoint, in no order, with any secret answer that it quotes blanked.
     pub fn read_checkpoints(&self, view: &View) -> Result<Vec<Checkpoint>> {
-        let folder = self.checkpoints();
+        let (folder, secrets) = (self.checkpoints(), self.secrets(view)?);
+        let conceal = |bytes: Vec<u8>| Checkpoint::conceal(&bytes, &secrets).unwrap_or(bytes);
         let read = |name: &String| match view.bytes(&folder.json(name)) {
-            Ok(bytes) => bytes.map(|bytes| Checkpoint::read(name, Ok(&bytes))),
+            Ok(bytes) => bytes.map(|bytes| Checkpoint::read(name, Ok(&conceal(bytes)))),
             Err(error) => Some(Checkpoint::read(name, Err(error.to_string()))),
         };
         Ok(view.names(&folder)?.iter().filter_map(read).collect())

@@ -8,7 +8,8 @@ use loopgate_core::{Millis, text};
 use loopgate_planning::{Attempt, Basis, Finding};
 use loopgate_process::Stop;
 use loopgate_proof::{
-    Bench, CheckRecord, Context, Examination, Post, ProofError, Purpose, Receipt, Step, run_checks,
+    Bench, CheckRecord, Context, Examination, Post, ProofError, Purpose, Receipt, Site, Step,
+    run_checks,
 };
 use loopgate_worktree::{Repo, SavedPatch};
 
@@ -236,7 +237,11 @@ impl<'s> Session<'s> {
         self.journal.tell(Phase::Worktree, "running", "making the worktree ready");
         let discovered = Repo::discover(workspace.root())?;
         let repo = self.repo.get_or_init(|| discovered);
-        let site = assignment.site(workspace, queue, config, repo, &planned.claim.task)?;
+        let task = &planned.claim.task;
+        if let Some(earlier) = &task.revision_of {
+            Site::bequeath(repo, earlier, &task.id)?;
+        }
+        let site = assignment.site(workspace, queue, config, repo, task)?;
         let mut context = Context {
             shell: shell.clone(),
             caches: &workspace.machine()?.caches,
@@ -301,6 +306,10 @@ impl<'s> Session<'s> {
         summary.head = Some(site.origin.base);
         let Some(job) = &mut planned.assignment.job else {
             summary.inspection = Some(bench.inspect()?);
+            // A revision goes on from what is recorded. The worktree keeps the work either way.
+            if let Err(error) = bench.snapshot() {
+                tracing::warn!("cannot record the work for a later revision: {error}");
+            }
             return Ok(());
         };
         let (patch, diffstat) =

@@ -187,11 +187,10 @@ impl<'a> Runner<'a> {
         // A damaged job is reported by the run, so that it fails this task and not the queue.
         let job = Job::of(task).ok().flatten();
         let assignment = Assignment::new(&self.config, task, job);
-        let meter = meter.unwrap_or_else(|| {
-            let ancestors: Vec<_> =
-                self.queue.ancestors(documents, task).into_iter().map(|(_, task)| task).collect();
-            Meter::new(task, &ancestors, assignment.worker.budget).into()
-        });
+        let ancestors: Vec<_> =
+            self.queue.ancestors(documents, task).into_iter().map(|(_, task)| task).collect();
+        let meter =
+            meter.unwrap_or_else(|| Meter::new(task, &ancestors, assignment.worker.budget).into());
         let files = TaskFiles::new(layout, &task.id);
         let started_at = documents.now();
         let brief = Brief {
@@ -211,7 +210,7 @@ impl<'a> Runner<'a> {
         let mut plans = Plans::new(brief, started_at);
         let amendments = files.read_amendments(documents)?;
         plans.amend(&amendments);
-        let answers = self.workspace.hand_answers(documents, layout, task)?;
+        let answers = self.workspace.hand_answers(documents, layout, task, &ancestors)?;
         files.store_plans(documents, &plans)?;
         let body = assignment.body(task);
         if assignment.job.is_some() {

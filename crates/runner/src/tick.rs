@@ -125,6 +125,11 @@ impl Tick {
         self.record().map_or(&[], |record| &record.verdict.final_judgement.reasons)
     }
 
+    /// Where its work is, if that is a worktree.
+    pub fn worktree(&self) -> Option<&str> {
+        self.record()?.activity.worktree.as_ref()?.path.as_deref()
+    }
+
     /// Whether it failed for a reason that would fail every other task too.
     pub(crate) fn needs_login(&self) -> bool {
         matches!(&self.kind, TickKind::Ran(ended) if matches!(ended.fault, Some(RunnerError::LoggedOut { .. })))

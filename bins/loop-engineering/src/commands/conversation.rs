@@ -316,6 +316,7 @@ impl Route {
         Ok(context.output.print(&routed, |text, routed| {
             text.field("intent", routed.reading.intent).field("action", routed.action);
             routed.task().map(|task| text.field("task", task));
+            routed.remark().map(|remark| text.line(remark));
             if !routed.summaries().is_empty() {
                 describe_summaries(text, routed.summaries());
             }

@@ -3,6 +3,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use loopgate_cli::{Text, Tone};
 use loopgate_core::text::counted;
 use loopgate_core::{Millis, Name, Period, RelPath};
+use loopgate_queue::Status;
 use loopgate_runner::{DrainLimits, QueueConfig, Runner, Tick, TickStatus, WorkerConfig};
 
 use super::WhichQueue;
@@ -97,6 +98,19 @@ fn tone(status: TickStatus) -> Tone {
     Tone::of(status.exit_code() == 0)
 }
 
+/// The usual way to go on with a task that ended so.
+fn next_command(status: TickStatus) -> Option<&'static str> {
+    match status {
+        TickStatus::Ran(Status::ReadyForHumanReview | Status::NeedsReview) => {
+            Some("queue-human-decision --decision approve")
+        }
+        TickStatus::Ran(Status::NeedsRevision | Status::VerifyFailed | Status::Failed) => {
+            Some("queue-revision-plan")
+        }
+        _ => None,
+    }
+}
+
 fn describe(text: &mut Text, tick: &Tick) {
     text.add(Tone::Plain, format_args!("{}: ", tick.queue()))
         .add(tone(tick.status()), tick.status());
@@ -106,6 +120,13 @@ fn describe(text: &mut Text, tick: &Tick) {
     }
     if let Some((task, run)) = tick.task().zip(tick.run_path()) {
         text.field("task", task).field("run", run);
+        tick.worktree().map(|worktree| text.field("worktree", worktree));
+        next_command(tick.status()).map(|next| {
+            text.field(
+                "next",
+                format_args!("loop-engineering {next} --queue {} --task-id {task}", tick.queue()),
+            )
+        });
     }
 }
 
