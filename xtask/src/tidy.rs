@@ -10,10 +10,14 @@ const EFFECTFUL: &[&str] = &[
     "xtask",
     "loop-engineering",
     "loopgate-cli",
+    "loopgate-landing",
+    "loopgate-project",
     "loopgate-install",
     "loopgate-schedule",
     "loopgate-conversation",
     "loopgate-runner",
+    "loopgate-todo",
+    "loopgate-action",
     "loopgate-queue",
     "loopgate-proof",
     "loopgate-check",
@@ -25,6 +29,7 @@ const EFFECTFUL: &[&str] = &[
 
 /// The rules and their base, in the same order.
 const PURE: &[&str] = &[
+    "loopgate-reservation",
     "loopgate-gate",
     "loopgate-planning",
     "loopgate-breaker",

@@ -1,14 +1,18 @@
 //! One module for each family of commands.
 
+mod action;
 mod conversation;
 mod direct;
 mod health;
+mod landing;
+mod project;
 mod queue;
 mod receipt;
 mod revision;
 mod run;
 mod schedule;
 mod spec;
+mod todo;
 mod worker;
 
 use clap::Subcommand;
@@ -38,6 +42,14 @@ pub(crate) enum Command {
     #[command(flatten)]
     Schedule(schedule::Command),
     #[command(flatten)]
+    Landing(Box<landing::Command>),
+    #[command(flatten)]
+    Project(Box<project::Command>),
+    #[command(flatten)]
+    Todo(Box<todo::Command>),
+    #[command(flatten)]
+    Action(Box<action::Command>),
+    #[command(flatten)]
     Spec(spec::Command),
     #[command(flatten)]
     Health(health::Command),
@@ -54,6 +66,10 @@ impl Command {
             Self::Conversation(command) => command.run(context),
             Self::Revision(command) => command.run(context),
             Self::Schedule(command) => command.run(context),
+            Self::Landing(command) => command.run(context),
+            Self::Project(command) => command.run(context),
+            Self::Todo(command) => command.run(context),
+            Self::Action(command) => command.run(context),
             Self::Spec(command) => command.run(context),
             Self::Health(command) => command.run(context),
         }
