@@ -20,6 +20,8 @@ loopgate_core::words! {
         Fix = "fix",
         /// All passed before too. They show no regression, and do not prove the task.
         NoRegression = "no_regression",
+        /// All pass with the change, and were not run without it.
+        Passing = "passing",
     }
 }
 
@@ -126,13 +128,20 @@ pub struct ReceiptReport {
 impl Claim {
     /// What these checks show, given that they pass.
     pub fn of(checks: &[CheckRecord]) -> Self {
-        if checks.iter().any(|check| check.failed_before) { Self::Fix } else { Self::NoRegression }
+        if checks.iter().any(|check| check.failed_before) {
+            Self::Fix
+        } else if checks.iter().any(|check| check.exit_code_before.is_none()) {
+            Self::Passing
+        } else {
+            Self::NoRegression
+        }
     }
 
     /// The same in a sentence.
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Fix => "A check failed without this change, and every check passes with it.",
+            Self::Passing => "Every check passes with this change. They were not run without it.",
             Self::NoRegression => {
                 "No check failed before the work, so the checks show no regression but do not prove the task."
             }

@@ -304,16 +304,21 @@ impl<'s> Session<'s> {
         summary.path = Some(self.runner.shorten(&site.worktree));
         summary.branch.clone_from(&site.branch);
         summary.head = Some(site.origin.base);
+        let (task, now) = (&planned.claim.task.id, self.runner.workspace.store.now());
+        let patch_path = self.runner.workspace.path(&planned.files.patch());
         let Some(job) = &mut planned.assignment.job else {
             summary.inspection = Some(bench.inspect()?);
             // A revision goes on from what is recorded. The worktree keeps the work either way.
             if let Err(error) = bench.snapshot() {
                 tracing::warn!("cannot record the work for a later revision: {error}");
             }
+            if let Some(proved) = examination.filter(|found| found.findings.is_empty()) {
+                let (patch, _) = bench.save_patch(&patch_path)?;
+                performed.receipt = bench.receipt(task, proved, &patch, now);
+            }
             return Ok(());
         };
-        let (patch, diffstat) =
-            bench.save_patch(&self.runner.workspace.path(&planned.files.patch()))?;
+        let (patch, diffstat) = bench.save_patch(&patch_path)?;
         let runs = examination.map_or(&[][..], |examination| &examination.runs);
         job.latest.checks = CheckRecord::list(&job.rules.checks, bench.baseline(), runs);
         job.latest.diffstat = diffstat;
@@ -323,12 +328,7 @@ impl<'s> Session<'s> {
                 examination.findings.iter().map(|finding| finding.shortened(KEPT_OUTPUT)).collect();
             job.latest.approval.clone_from(&examination.approval);
             job.latest.edited_tests.clone_from(&examination.edited_tests);
-            performed.receipt = bench.receipt(
-                &planned.claim.task.id,
-                examination,
-                &patch,
-                self.runner.workspace.store.now(),
-            );
+            performed.receipt = bench.receipt(task, examination, &patch, now);
         }
         performed.patch = Some(patch);
         Ok(())

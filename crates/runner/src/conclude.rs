@@ -146,9 +146,8 @@ impl Runner<'_> {
             &verdict.judgement,
             verdict.request.as_ref(),
         )?;
-        if let Some(receipt) =
-            performed.receipt.as_ref().filter(|_| verdict.status == Status::Completed)
-        {
+        let is_accepted = matches!(verdict.status, Status::Completed | Status::ReadyForHumanReview);
+        if let Some(receipt) = performed.receipt.as_ref().filter(|_| is_accepted) {
             documents.put(files.receipt(), receipt);
         }
         if let Some(request) = verdict.superseded_by.take() {

@@ -152,6 +152,34 @@ proptest! {
         prop_assert_eq!(fs::read(checkout.join(".git/index")).ok(), index);
         prop_assert!(!folder.exists());
     }
+
+    /// Git may convert line endings, so the user gets what it would check out of the worker's commit.
+    #[test]
+    fn renames_and_line_ending_rules_land_as_a_commit_would(
+        committed in files(),
+        worked in files(),
+        renamed in prop::sample::select(&NAMES[2..]),
+        rule in prop::sample::select(&["* text=auto", "* text eol=crlf", "* -text", "* binary", "* -diff"][..]),
+    ) {
+        let fixture = Fixture::new("");
+        let (repo, checkout) = (&fixture.repo, fixture.repo.top());
+        let attributes = format!("echo '{rule}' > .gitattributes");
+        lay_out(checkout, &committed);
+        shell(checkout, &format!("{attributes}; seq 100 > old; git add -A; git commit -qm base"));
+        shell(checkout, "git ls-files -z | xargs -0 rm --; git checkout -q .");
+
+        let (base, worktree, folder) = fixture.branch_off();
+        let old = Node::File(fs::read(folder.join("old")).unwrap(), false);
+        lay_out(&folder, &worked.into_iter().chain([(renamed, old)]).collect());
+        shell(&folder, &attributes);
+        let patch = repo.save_patch(base, record_all(&worktree), &fixture.root.join("patch")).unwrap();
+        repo.apply(base, &patch).unwrap();
+
+        let check_out = "git add -A; git commit -qm work; git ls-files -z | xargs -0 rm --; git checkout -q .";
+        shell(&folder, check_out);
+        prop_assert_eq!(read_back(checkout), read_back(&folder));
+        prop_assert!(!checkout.join("old").exists());
+    }
 }
 
 #[test]

@@ -35,7 +35,11 @@ fn describe(text: &mut Text, report: &ReceiptReport) {
             .line(": the patch still makes the tree on which the checks passed."),
     };
     for check in &report.checks {
-        let before = if check.failed_before { "failed" } else { "passed" };
+        let before = match check.exit_code_before {
+            None => "not run",
+            Some(_) if check.failed_before => "failed",
+            Some(_) => "passed",
+        };
         let after = if check.passed { "passed" } else { "failed" };
         let when = if report.rerun { "just now" } else { "after it" };
         text.line(format_args!("  {}: {before} before the work, {after} {when}", check.command));
