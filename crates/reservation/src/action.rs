@@ -1,1 +1,7 @@
-//! Actions.
+//! Actions that must take effect at most once: a payment, a deployment, a message.
+
+mod key;
+mod record;
+
+pub use key::{InvalidKey, Key};
+pub use record::*;
