@@ -1,24 +1,20 @@
 //! Exactly-once actions, kept in a loopgate store.
+//!
+//! The rules are in [`loopgate_reservation::action`]. [`Actions`] applies each in a transaction,
+//! and [`Actions::run`] wraps a program in all of them.
+//!
+//! Invariants: an answer is given only once its record is durable, and a program starts only once
+//! its claim is.
 
-use loopgate_core::{RelPath, sha256};
-pub use loopgate_reservation::action::{Action, Key, State};
-use loopgate_store::{Store, StoreError};
+mod actions;
+mod error;
+mod mutex;
+mod run;
 
-/// The actions of one workspace.
-#[derive(Clone)]
-pub struct Actions {
-    store: Store,
-}
-
-impl Actions {
-    /// The actions that `store` holds.
-    pub fn new(store: Store) -> Self {
-        Self { store }
-    }
-
-    /// The record of `key` as it was last written, if it was ever reserved. Writes nothing.
-    pub fn inspect(&self, key: &Key) -> Result<Option<Action>, StoreError> {
-        let folder: RelPath = "runtime/loops/action-reservations".parse().expect("a valid path");
-        self.store.view(&folder)?.get(&folder.json(sha256(key.as_str())))
-    }
-}
+pub use actions::{Actions, Claimed, Released, Reserved, Settled};
+pub use error::{ActionError, Result};
+pub use loopgate_reservation::action::{
+    Action, Claimant, Denial, Intent, Key, Kind, Outcome, Refusal, State,
+};
+pub use mutex::PathMutex;
+pub use run::{Job, Ran, RunResult};

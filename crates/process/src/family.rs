@@ -25,17 +25,16 @@ impl Family {
         Self { variable: format!("LOOPGATE_WORK_{key}"), fence, note }
     }
 
-    /// Ends every process that was started under this lease or an earlier one.
-    pub fn end_survivors(&self) {
+    /// Ends every process that was started under this lease or an earlier one, and tells
+    /// whether there was any.
+    pub fn end_survivors(&self) -> bool {
         let (prefix, last) = (format!("{}=", self.variable), self.fence.0);
         let mark = move |entry: &[u8]| {
             let fence = entry.strip_prefix(prefix.as_bytes()).and_then(|f| str::from_utf8(f).ok());
             fence.and_then(|fence| fence.parse().ok()).is_some_and(|fence: u64| fence <= last)
         };
         let mut sweep = Sweep::new(Census::default(), self.noted_leader(), Box::new(mark));
-        while let Some(pause) = sweep.step() {
-            std::thread::sleep(pause);
-        }
+        std::iter::from_fn(|| sweep.step()).map(std::thread::sleep).count() > 0
     }
 
     pub(crate) fn mark(&self) -> (&str, String) {
