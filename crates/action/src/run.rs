@@ -1,13 +1,12 @@
 //! Reserves, claims, renews, runs and settles in one step.
 
 use std::io::ErrorKind;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
 use loopgate_core::json::{self, Opaque};
 use loopgate_core::lease::{Fence, Processes};
 use loopgate_core::{Millis, Timestamp};
-use loopgate_process::{
-    Command, End, Environment, Finished, ProcessError, Stop, System, Watcher,
-};
+use loopgate_process::{Command, End, Environment, Finished, ProcessError, Stop, System, Watcher};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -75,12 +74,12 @@ impl Actions {
         environment.set("LOOP_ACTION_KEY", key.as_str());
         environment.set("LOOP_ACTION_FENCING_TOKEN", fence.0.to_string());
         let command = command.environment(&environment).family(self.family(key, fence).as_ref());
-        let (stop, over) = (stop.child(), Stop::default());
+        let stop = &stop.child();
         // Renewal has its own thread, since a watcher may block on a slow reader.
         let finished = std::thread::scope(|scope| {
-            scope.spawn(|| self.keep_claim(key, fence, term, &over, &stop));
-            let _ends_renewal = RequestOnDrop(&over);
-            command.run(&stop, watcher)
+            let (_running, over) = mpsc::channel();
+            scope.spawn(move || self.keep_claim(key, fence, term, &over, stop));
+            command.run(stop, watcher)
         });
 
         match finished {
@@ -95,12 +94,9 @@ impl Actions {
     }
 
     /// Renews until the run is `over`, and stops it if the claim is lost.
-    fn keep_claim(&self, key: &Key, fence: Fence, term: Millis, over: &Stop, run: &Stop) {
-        loop {
-            over.sleep(Millis((term.0 / 3).max(10)));
-            if over.is_requested() {
-                return;
-            }
+    fn keep_claim(&self, key: &Key, fence: Fence, term: Millis, over: &Receiver<()>, run: &Stop) {
+        let pause = Millis((term.0 / 3).max(10));
+        while over.recv_timeout(pause.into()) == Err(RecvTimeoutError::Timeout) {
             // A store that fails is tried again: that is no reason to cut a deployment in half.
             let renewed = self.change(key, |action, now| action.renew(fence, term, now));
             if let Err(ActionError::Refused(..)) = renewed {
@@ -122,14 +118,6 @@ impl Actions {
             Ok(())
         })?;
         if never_began { Err(ActionError::NotStarted(error)) } else { Ok(report(None, record)) }
-    }
-}
-
-struct RequestOnDrop<'a>(&'a Stop);
-
-impl Drop for RequestOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.request();
     }
 }
 
@@ -167,5 +155,11 @@ fn report(reason: Option<Denial>, record: Action) -> Ran {
         None => record.reconciliation.as_ref().and_then(|doubt| doubt.evidence.as_ref()),
     };
     let result = evidence.and_then(|evidence| json::parse(evidence.compact().as_bytes()).ok());
-    Ran { ran: reason.is_none(), duplicate: reason == Some(Denial::Settled), reason, result, record }
+    Ran {
+        ran: reason.is_none(),
+        duplicate: reason == Some(Denial::Settled),
+        reason,
+        result,
+        record,
+    }
 }
