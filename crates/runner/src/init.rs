@@ -40,32 +40,32 @@ impl Workspace {
 
     /// Creates a queue whose tasks run in the workspace.
     pub fn init_queue(&self, name: &Name, force: bool) -> Result<Initialized> {
-        self.offer_queue(name, None, force)
+        self.offer_queue(name, &self.starter_queue_config(name, false), force)
     }
 
     /// Creates a queue whose tasks each run in a worktree.
     pub fn init_code_queue(&self, name: &Name, force: bool) -> Result<Initialized> {
-        let worktree = WorktreeSection {
+        self.offer_queue(name, &self.starter_queue_config(name, true), force)
+    }
+
+    /// The config that a new queue starts with.
+    pub fn starter_queue_config(&self, name: &Name, in_worktrees: bool) -> Unknown {
+        let worktree = in_worktrees.then(|| WorktreeSection {
             enabled: true,
             base_dir: Layout::new(name).home().join("worktrees"),
             branch_prefix: format!("loop/{name}"),
             verify_commands: Vec::from_iter(loopgate_proof::usual_check(self.root())),
-        };
-        self.offer_queue(name, Some(&worktree), force)
-    }
-
-    fn offer_queue(
-        &self,
-        name: &Name,
-        worktree: Option<&WorktreeSection>,
-        force: bool,
-    ) -> Result<Initialized> {
+        });
         let mut config: Unknown = json::parse(QUEUE.as_bytes()).expect("the template is JSON");
         config.set("queue", name);
         config.set("worktree", &worktree);
+        config
+    }
+
+    fn offer_queue(&self, name: &Name, config: &Unknown, force: bool) -> Result<Initialized> {
         self.init(false)?;
         self.queue(name.clone()).create()?;
-        self.offer(queue_configs_folder().json(name), &json::render(&config), force)
+        self.offer(queue_configs_folder().json(name), &json::render(config), force)
     }
 
     fn offer(&self, config: RelPath, content: &[u8], force: bool) -> Result<Initialized> {

@@ -60,4 +60,4 @@ pub use steering::SupersedeRequest;
 pub use summary::Summary;
 pub use tick::{Tick, TickStatus};
 pub use worker::WorkerConfig;
-pub use workspace::{Machine, Workspace};
+pub use workspace::{Machine, Workspace, configs_folder, queue_configs_folder};

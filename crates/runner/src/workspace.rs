@@ -174,10 +174,12 @@ impl Workspace {
     }
 }
 
-pub(crate) fn configs_folder() -> RelPath {
+/// The folder of all configs.
+pub fn configs_folder() -> RelPath {
     RelPath::default().join("configs/loops")
 }
 
-pub(crate) fn queue_configs_folder() -> RelPath {
+/// The folder of the queues' configs.
+pub fn queue_configs_folder() -> RelPath {
     configs_folder().join("queues")
 }

@@ -21,7 +21,7 @@ pub(crate) use ledger::is_settled;
 pub use loopgate_planning::revision::{RevisionPolicy, Wishes};
 use loopgate_queue::Queue;
 pub use next::Revised;
-pub use output::{Destination, Report, Saved};
+pub use output::{Destination, Report, Saved, inline};
 pub use plan::{Plan, SavedPlan};
 pub use review::{Action, ListedPlan, PlanReview, ReviewFilters};
 

@@ -47,7 +47,7 @@ impl Page {
 }
 
 /// Puts text on one line, and takes the meaning from its punctuation.
-fn inline(text: impl Display) -> String {
+pub fn inline(text: impl Display) -> String {
     let text: Vec<_> = text.to_string().chars().collect();
     let is_letter = |at: usize| text.get(at).is_some_and(|c| c.is_alphanumeric());
     let mut escaped = String::new();
