@@ -144,6 +144,12 @@ impl From<Value> for Opaque {
     }
 }
 
+impl From<Unknown> for Opaque {
+    fn from(members: Unknown) -> Self {
+        Self(members.0.into())
+    }
+}
+
 impl From<&str> for Opaque {
     fn from(text: &str) -> Self {
         Self(text.into())
