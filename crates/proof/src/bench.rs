@@ -9,7 +9,9 @@ use loopgate_core::text;
 use loopgate_ecosystem::Generated;
 use loopgate_scope::Globs;
 use loopgate_store::{LOCK_PATIENCE, local};
-use loopgate_worktree::{CommitId, File, FileStat, Inspection, Repo, SavedPatch, TreeId, Worktree};
+use loopgate_worktree::{
+    CommitId, File, FileStat, GitError, Inspection, Repo, SavedPatch, TreeId, Worktree,
+};
 
 use crate::cache::{Builder, Slot};
 use crate::origin::outside_dependencies;
@@ -110,10 +112,14 @@ impl<'a> Bench<'a> {
         let mut state = known.unwrap_or_else(|| State::new(site.origin.base, base));
         if let Some(refs) = &site.refs {
             // The work outlasts a worktree that was removed.
-            state.work = repo
-                .resolve(&format!("{refs}/work"))?
-                .filter(|_| state.work == site.origin.base)
-                .unwrap_or(state.work);
+            state.work = match repo.resolve(&format!("{refs}/work"))? {
+                Some(commit) if state.work == site.origin.base => commit,
+                Some(_) => state.work,
+                None => match site.recorded_work(repo)? {
+                    tree if tree == base => site.origin.base,
+                    tree => repo.commit(tree, Some(site.origin.base), "The work so far")?,
+                },
+            };
             repo.set_ref(&format!("{refs}/base"), site.origin.base)?;
         }
         if site.worktree.exists() && !is_unfinished {
@@ -218,6 +224,12 @@ impl<'a> Bench<'a> {
         ))
     }
 
+    /// Proves that the patch at `path` holds the whole work, as it stands.
+    pub fn prove_patch(&mut self, path: &Utf8Path) -> Result<SavedPatch> {
+        self.snapshot()?;
+        Ok(self.repo.prove_patch(self.base, self.work, path)?)
+    }
+
     /// What the worker wrote that a patch cannot carry.
     pub fn extras(&self) -> Vec<String> {
         self.extras.iter().map(|path| files::key(path)).collect()
@@ -233,6 +245,13 @@ impl<'a> Bench<'a> {
             .worktree
             .clone()
             .prove_removable(patch, &|path| is_extra(path) || self.is_disposable(path, true))?;
+        // A submodule that was lent is among the extras if it has changed. Others are not watched.
+        let submodules = if self.has_submodules { self.repo.files(self.base)? } else { Vec::new() };
+        let changed =
+            self.worktree.changed_submodules(&submodules, &|path| self.state.provides(path))?;
+        if let Some(doubt) = changed.into_iter().next() {
+            return Err(GitError::Doubtful(doubt).into());
+        }
         let head = self.worktree.head()?.filter(|head| *head != self.site.origin.base);
         if let Some((refs, head)) = self.site.refs.as_ref().zip(head) {
             self.repo.set_ref(&format!("{refs}/commits"), head)?;
@@ -258,7 +277,7 @@ impl<'a> Bench<'a> {
     }
 
     pub(crate) fn in_worktree(&self, path: &Path) -> PathBuf {
-        self.site.worktree.as_std_path().join(path)
+        self.site.path(path)
     }
 
     pub(crate) fn save(&self) -> Result<()> {
@@ -271,8 +290,16 @@ impl<'a> Bench<'a> {
             return Ok(());
         }
         let commit: CommitId = self.repo.commit(self.current, Some(self.state.work), message)?;
-        if let Some(refs) = &self.site.refs {
-            self.repo.set_ref(&format!("{refs}/work"), commit)?;
+        match (&self.site.refs, &self.site.branch) {
+            (None, _) => {}
+            (Some(refs), None) => self.repo.set_ref(&format!("{refs}/work"), commit)?,
+            // A queue adds no commit to the user's history, so its refs name trees.
+            (Some(refs), Some(_)) => {
+                if self.work != self.base {
+                    self.repo.set_tree_ref(&format!("{refs}/earlier/{}", self.work), self.work)?;
+                }
+                self.repo.set_tree_ref(&format!("{refs}/work"), self.current)?;
+            }
         }
         (self.work, self.state.work) = (self.current, commit);
         self.save()

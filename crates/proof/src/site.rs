@@ -1,8 +1,10 @@
 //! Where a task's worktree goes, and which refs keep its work.
 
+use std::path::{Path, PathBuf};
+
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::TaskId;
-use loopgate_worktree::Repo;
+use loopgate_worktree::{CommitId, Repo, TreeId};
 
 use crate::{Origin, ProofError, Result, Rules};
 
@@ -35,15 +37,18 @@ fn refs_of(task: &TaskId) -> String {
 }
 
 impl Site {
+    /// The folder beside a queue's worktrees that holds our own files.
+    pub const ENGINE_FOLDER: &str = ".engine";
+
     /// Makes the task `heir` go on from the work of `task`, unless it has begun or there is none.
     pub fn bequeath(repo: &Repo, task: &TaskId, heir: &TaskId) -> Result<()> {
         let (from, to) = (refs_of(task), refs_of(heir));
-        let left = |name| repo.resolve(&format!("{from}/{name}"));
         if repo.resolve(&format!("{to}/base"))?.is_none()
-            && let Some((base, work)) = left("base")?.zip(left("work")?)
+            && let Some(base) = repo.resolve(&format!("{from}/base"))?
+            && let Some(work) = repo.resolve_tree(&format!("{from}/work"))?
         {
             // The base comes last, since it marks the task as begun.
-            repo.set_ref(&format!("{to}/work"), work)?;
+            repo.set_tree_ref(&format!("{to}/work"), work)?;
             repo.set_ref(&format!("{to}/base"), base)?;
         }
         Ok(())
@@ -78,13 +83,39 @@ impl Site {
                 repo.fork_point(&branch)?.or(repo.resolve("HEAD")?).ok_or(ProofError::NoCommit)?
             }
         };
-        Ok(Self {
+        Ok(Self::found(&parent.join(name), Some(branch), base, Some(task)))
+    }
+
+    /// The worktree at `folder`, which was made from `base`, for a task or by someone's hand.
+    pub fn found(
+        folder: &Utf8Path,
+        branch: Option<String>,
+        base: CommitId,
+        task: Option<&TaskId>,
+    ) -> Self {
+        let name = folder.file_name().unwrap_or_default();
+        Self {
             origin: Origin::commit(base),
-            worktree: parent.join(&name),
-            branch: Some(branch),
-            room: parent.join(&name),
-            private: parent.join(".engine").join(name).join("engine"),
-            refs: Some(refs),
-        })
+            worktree: folder.to_owned(),
+            branch,
+            room: folder.to_owned(),
+            private: folder.with_file_name(Self::ENGINE_FOLDER).join(name).join("engine"),
+            refs: task.map(refs_of),
+        }
+    }
+
+    /// Whether `folder` is where [`Self::on_branch`] puts the worktree of `task`.
+    pub fn is_named_for(folder: &str, task: &TaskId) -> bool {
+        ref_safe(task).to_lowercase() == folder
+    }
+
+    /// The work as it was last recorded, which outlasts the worktree.
+    pub fn recorded_work(&self, repo: &Repo) -> Result<TreeId> {
+        let kept = self.refs.as_ref().map(|refs| repo.resolve_tree(&format!("{refs}/work")));
+        Ok(kept.transpose()?.flatten().map_or_else(|| repo.tree_of(self.origin.base), Ok)?)
+    }
+
+    pub(crate) fn path(&self, path: &Path) -> PathBuf {
+        self.worktree.as_std_path().join(path)
     }
 }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use loopgate_ecosystem::{Generated, generated, is_manifest};
-use loopgate_worktree::Survey;
+use loopgate_worktree::{Survey, Worktree};
 
-use crate::{Bench, Result, files};
+use crate::state::State;
+use crate::{Bench, Result, Site, files};
 
 /// The new paths in a worktree that nobody has accounted for.
 #[derive(Default)]
@@ -20,17 +21,17 @@ pub(crate) fn is_bytecode(path: &Path) -> bool {
     path.iter().any(|part| part == "__pycache__")
 }
 
-impl Bench<'_> {
+impl Site {
     /// Whether `path` is, or lies in, a build cache. Its name alone is not enough, since
     /// `src/target/` may well be source code.
     pub(crate) fn is_cache(&self, path: &Path, ignored: bool) -> bool {
         let is_cache = |top: &Path| {
-            let full = self.in_worktree(top);
+            let full = self.path(top);
             let name = format!("{}{}", files::key(top), if full.is_dir() { "/" } else { "" });
             let parent = top.parent().unwrap_or(top);
             let is_in_project_top = || {
-                let names = self.in_worktree(parent).read_dir().into_iter().flatten().flatten();
-                [Path::new(""), Path::new(&self.site.origin.folder)].contains(&parent)
+                let names = self.path(parent).read_dir().into_iter().flatten().flatten();
+                [Path::new(""), Path::new(&self.origin.folder)].contains(&parent)
                     || names
                         .into_iter()
                         .any(|entry| is_manifest(&entry.file_name().to_string_lossy()))
@@ -42,8 +43,46 @@ impl Bench<'_> {
     }
 
     /// Whether nobody's work is lost if `path` goes.
+    pub(crate) fn is_disposable(&self, state: &State, path: &Path, ignored: bool) -> bool {
+        state.provides(path) || is_bytecode(path) || self.is_cache(path, ignored)
+    }
+
+    pub(crate) fn unclaimed(&self, state: &State, survey: &Survey) -> Unclaimed {
+        let unclaimed = |paths: &[PathBuf], ignored| -> Vec<_> {
+            paths
+                .iter()
+                .filter(|path| !self.is_disposable(state, path, ignored))
+                .map(|path| path.components().collect())
+                .collect()
+        };
+        let hidden =
+            [unclaimed(&survey.ignored, true), unclaimed(&survey.repositories, false)].concat();
+        Unclaimed { visible: unclaimed(&survey.untracked, false), hidden }
+    }
+
+    /// The new files that belong to the work: all that no check writes, and those added by force.
+    pub(crate) fn new_work(
+        &self,
+        state: &State,
+        worktree: &Worktree,
+        unclaimed: &Unclaimed,
+    ) -> Result<Vec<PathBuf>> {
+        let Unclaimed { visible, hidden } = unclaimed;
+        let mut added = visible.clone();
+        added.retain(|path| !state.check_outputs.contains_key(&files::key(path)));
+        if !hidden.is_empty() {
+            let is_new = |path: &PathBuf| {
+                hidden.iter().any(|top| path.starts_with(top)) && files::exists(&self.path(path))
+            };
+            added.extend(worktree.force_added()?.into_iter().filter(is_new));
+        }
+        Ok(added)
+    }
+}
+
+impl Bench<'_> {
     pub(crate) fn is_disposable(&self, path: &Path, ignored: bool) -> bool {
-        self.state.provides(path) || is_bytecode(path) || self.is_cache(path, ignored)
+        self.site.is_disposable(&self.state, path, ignored)
     }
 
     /// Surveys the worktree, and deletes Python's bytecode, which it trusts by size and second.
@@ -58,16 +97,7 @@ impl Bench<'_> {
         for path in new().filter(|path| is_bytecode(path) && !self.state.provides(path)) {
             self.delete(path)?;
         }
-        let unclaimed = |paths: &[PathBuf], ignored| -> Vec<_> {
-            paths
-                .iter()
-                .filter(|path| !self.is_disposable(path, ignored))
-                .map(|path| path.components().collect())
-                .collect()
-        };
-        let hidden =
-            [unclaimed(&survey.ignored, true), unclaimed(&survey.repositories, false)].concat();
-        let unclaimed = Unclaimed { visible: unclaimed(&survey.untracked, false), hidden };
+        let unclaimed = self.site.unclaimed(&self.state, &survey);
         Ok((survey, unclaimed))
     }
 
@@ -108,11 +138,13 @@ impl Bench<'_> {
             return Ok(());
         }
         self.restore_stashes()?;
-        let (survey, Unclaimed { visible, mut hidden }) = self.survey()?;
-        let (mut added, mut outputs) = (Vec::new(), Vec::new());
+        let (survey, unclaimed) = self.survey()?;
+        let added = self.site.new_work(&self.state, &self.worktree, &unclaimed)?;
+        let Unclaimed { visible, mut hidden } = unclaimed;
+        let mut outputs = Vec::new();
         for path in visible {
             match self.state.check_outputs.get(&files::key(&path)) {
-                None => added.push(path),
+                None => {}
                 // The worker has run a check, and this is just what the check leaves.
                 Some(known)
                     if known.is_some() && *known == files::digest(&self.in_worktree(&path)) =>
@@ -121,13 +153,6 @@ impl Bench<'_> {
                 }
                 Some(_) => outputs.push(path),
             }
-        }
-        if !hidden.is_empty() {
-            let is_new = |path: &PathBuf| {
-                hidden.iter().any(|top| path.starts_with(top))
-                    && files::exists(&self.in_worktree(path))
-            };
-            added.extend(self.worktree.force_added()?.into_iter().filter(is_new));
         }
         self.current = self.worktree.record(&survey, &added)?;
         if added.iter().any(|path| hidden.iter().any(|top| path.starts_with(top))) {

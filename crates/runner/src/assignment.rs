@@ -70,11 +70,7 @@ impl Assignment {
         if let Some(job) = &self.job {
             return job.site(repo, &task.id);
         }
-        let parent = config
-            .worktree
-            .base_dir
-            .clone()
-            .unwrap_or_else(|| queue.layout().home().join("worktrees"));
+        let parent = config.worktrees_folder(queue.layout());
         let prefix = config
             .worktree
             .branch_prefix

@@ -21,6 +21,7 @@ mod doctor;
 mod drain;
 mod error;
 mod exploration;
+mod handover;
 mod init;
 mod job;
 mod keeper;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use loopgate_core::lease::Fence;
-use loopgate_core::{Name, RelPath, RunId, Timestamp};
+use loopgate_core::{Name, RelPath, RunId, TaskId, Timestamp};
 use loopgate_planning::{Amendment, Brief, CriticProfile, Judgement, Plans};
 use loopgate_process::Stop;
 use loopgate_queue::{
@@ -87,6 +87,11 @@ impl<'a> Runner<'a> {
         self.admitted(|| self.next())
     }
 
+    /// Runs one task from the inbox, ahead of its turn.
+    pub fn tick_task(&self, id: &TaskId) -> Result<Tick> {
+        self.admitted(|| self.take(Some(id)))
+    }
+
     pub(crate) fn shift(&self) -> MutexGuard<'_, Shift> {
         self.shift.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -117,6 +122,10 @@ impl<'a> Runner<'a> {
     }
 
     pub(crate) fn next(&self) -> Result<Tick> {
+        self.take(None)
+    }
+
+    fn take(&self, only: Option<&TaskId>) -> Result<Tick> {
         let tick = |kind| Ok(Tick { queue: self.queue.name().clone(), kind });
         let term = self.config.lease_term();
         let mut shift = self.shift();
@@ -130,7 +139,10 @@ impl<'a> Runner<'a> {
         if !recovered.is_empty() {
             shift.backlog = Backlog::default();
         }
-        let claim = change.claim_next(&mut shift.backlog, term)?;
+        let claim = match only {
+            Some(id) => Some(change.claim(id, term).map(|held| change.keep(held))?),
+            None => change.claim_next(&mut shift.backlog, term)?,
+        };
         if claim.is_none() && recovered.is_empty() {
             return tick(TickKind::Empty);
         }

@@ -29,6 +29,7 @@ impl Repo {
             git_dir: self.git_dir.clone(),
             folder: self.top.clone(),
             file: scratch.path().join("index"),
+            objects: None,
         }
     }
 

@@ -53,6 +53,9 @@ pub enum GitError {
     /// A worktree holds something that is not saved anywhere else.
     #[error("it holds work that the patch lacks: {}", listed(.0.iter().map(|path| path.display())))]
     UnsavedWork(Vec<PathBuf>),
+    /// A worktree holds something that no patch can stand for.
+    #[error("{0}")]
+    Doubtful(crate::Doubt),
     /// A file could not be used.
     #[error(transparent)]
     Store(#[from] StoreError),

@@ -29,6 +29,8 @@ pub(crate) struct Index {
     pub(crate) git_dir: Utf8PathBuf,
     pub(crate) folder: Utf8PathBuf,
     pub(crate) file: PathBuf,
+    /// Where new objects go, if not into the repository.
+    pub(crate) objects: Option<PathBuf>,
 }
 
 impl Index {
@@ -40,7 +42,8 @@ impl Index {
     }
 
     pub(crate) fn git(&self, line: &'static str) -> Git {
-        self.git_with_real_index(line).env("GIT_INDEX_FILE", &self.file)
+        let git = self.git_with_real_index(line).env("GIT_INDEX_FILE", &self.file);
+        self.objects.iter().fold(git, |git, objects| git.env("GIT_OBJECT_DIRECTORY", objects))
     }
 
     /// Starts from the real index, which spares hashing every file again.

@@ -3,24 +3,31 @@
 //! Objects are read and edited with gix. Whatever touches refs, an index or files goes through
 //! the `git` program, so that the user's hooks, filters and ref storage all apply.
 //!
-//! Invariant: the user's index is never written, and their files only by [`Repo::apply`].
+//! Invariant: the user's index is never written, and their files only by [`Repo::apply`] and
+//! [`Repo::apply_file`].
 
 mod capture;
+mod doubt;
 mod error;
+mod foreign;
 mod git;
 mod index;
 mod objects;
 mod patch;
 mod repo;
+mod sandbox;
 mod stash;
 mod worktree;
 
 pub use capture::Capture;
+pub use doubt::Doubt;
 pub use error::{GitError, Result};
+pub use foreign::PatchedFile;
 pub use git::LOCATING_VARIABLES;
 pub use index::Survey;
 pub use objects::{Change, CommitId, Edit, File, TreeId};
 pub use patch::{FileStat, SavedPatch};
 pub use repo::Repo;
+pub use sandbox::Sandbox;
 pub use stash::Stash;
 pub use worktree::{Inspection, Removable, Worktree};

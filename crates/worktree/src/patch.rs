@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::Digest;
@@ -55,12 +55,15 @@ impl Repo {
     pub fn save_patch(&self, base: TreeId, result: TreeId, path: &Utf8Path) -> Result<SavedPatch> {
         let draft = Draft::new(path)?;
         let file = draft.file().try_clone().map_err(StoreError::io("write", path))?;
-        let diff = self.git(
-            "diff-tree -r --patch --binary --full-index --no-renames --no-ext-diff --no-textconv",
-        );
-        diff.args([base, result].map(String::from)).output_to(file).run()?;
+        self.diff(base, result).output_to(file).run()?;
         draft.publish()?;
         self.prove_patch(base, result, path)
+    }
+
+    pub(crate) fn diff(&self, base: TreeId, result: TreeId) -> Git {
+        let line =
+            "diff-tree -r --patch --binary --full-index --no-renames --no-ext-diff --no-textconv";
+        self.git(line).args([base, result].map(String::from))
     }
 
     /// Proves that the patch at `path` turns `base` into `result`. The repository is only read.
@@ -68,13 +71,8 @@ impl Repo {
         let digest = fs::File::open(path)
             .and_then(Digest::of_reader)
             .map_err(StoreError::io("read", path))?;
-        let scratch = scratch_folder()?;
-        let alternates = scratch.path().join("info/alternates");
-        fs::create_dir(scratch.path().join("info"))
-            .and_then(|()| fs::write(&alternates, self.common_dir.join("objects").as_str()))
-            .map_err(StoreError::io("write", alternates.display()))?;
-        let elsewhere = |git: Git| git.env("GIT_OBJECT_DIRECTORY", scratch.path());
-        if self.patched_tree_with(base, path, &elsewhere)? != result {
+        let sandbox = self.sandbox()?;
+        if self.patched_tree_with(base, path, &|git| sandbox.confine(git))? != result {
             return Err(GitError::UnfaithfulPatch(path.to_owned()));
         }
         Ok(SavedPatch { path: path.to_owned(), digest, result })
@@ -124,14 +122,21 @@ impl Repo {
 
     /// Applies a patch to the user's files, wholly or not at all, and leaves their index alone.
     pub fn apply(&self, base: TreeId, patch: &SavedPatch) -> Result<()> {
+        let touched = self.changes(base, patch.result)?.into_iter().map(|change| change.path);
+        self.apply_touching(&patch.path, &touched.collect())
+    }
+
+    pub(crate) fn apply_touching(
+        &self,
+        patch: &Utf8Path,
+        touched: &HashSet<PathBuf>,
+    ) -> Result<()> {
         let _lock = self.lock()?;
-        self.git("apply --check --").arg(&patch.path).run()?;
-        let touched: HashSet<_> =
-            self.changes(base, patch.result)?.into_iter().map(|change| change.path).collect();
+        self.check_patch(patch)?;
         let is_touched = |path: &Path| touched.contains(path);
         let snapshot = || self.capture(u64::MAX, &|path| !is_touched(path));
         let before = snapshot()?.tree;
-        let Err(error) = self.git("apply --").arg(&patch.path).run() else { return Ok(()) };
+        let Err(error) = self.git("apply --").arg(patch).run() else { return Ok(()) };
 
         // Git has checked the patch, but a full disk or a read-only folder can still stop it halfway.
         let written = self.changes(before, snapshot()?.tree)?;

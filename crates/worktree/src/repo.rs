@@ -70,6 +70,12 @@ impl Repo {
         ask.arg(format!("{name}^{{commit}}")).line_if_any()?.map(|id| id.parse()).transpose()
     }
 
+    /// The tree that a ref points to, itself or through a commit.
+    pub fn resolve_tree(&self, name: &str) -> Result<Option<TreeId>> {
+        let ask = self.git("rev-parse --verify --quiet --end-of-options");
+        ask.arg(format!("{name}^{{tree}}")).line_if_any()?.map(|id| id.parse()).transpose()
+    }
+
     /// The commit at which `branch` left the line of `HEAD`, if the branch exists.
     pub fn fork_point(&self, branch: &str) -> Result<Option<CommitId>> {
         let Some(tip) = self.resolve(&format!("refs/heads/{branch}"))? else { return Ok(None) };
@@ -94,6 +100,11 @@ impl Repo {
         git.args(parent.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]))
             .line()?
             .parse()
+    }
+
+    /// Points a ref at `tree`, which keeps it from being collected and adds nothing to any log.
+    pub fn set_tree_ref(&self, name: &str, tree: TreeId) -> Result<()> {
+        self.git("update-ref --").args([name, &tree.to_string()]).run().map(drop)
     }
 
     /// Points a ref at `commit`, which keeps it from being collected.

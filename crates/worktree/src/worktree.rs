@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_store::StoreError;
 use serde::{Deserialize, Serialize};
 
+use crate::capture::scratch_folder;
 use crate::git::{Git, path, records};
 use crate::index::Index;
 use crate::{CommitId, GitError, Repo, Result, SavedPatch, Survey, TreeId};
@@ -14,31 +15,57 @@ use crate::{CommitId, GitError, Repo, Result, SavedPatch, Survey, TreeId};
 /// A linked worktree. A worker may stage, commit or reset in it as it likes: only its files count.
 #[derive(Clone)]
 pub struct Worktree {
-    index: Index,
+    pub(crate) index: Index,
 }
 
 /// A worktree whose every change is proved to be somewhere else.
 pub struct Removable(Worktree);
 
 /// What `git status` and `git diff` say in a worktree.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Inspection {
-    dirty: bool,
+    /// Whether anything is uncommitted.
+    pub dirty: bool,
     status: StatusOutput,
-    diff_stat: String,
-    diff_name_status: String,
-    untracked: String,
+    /// How many lines change in each file.
+    pub diff_stat: String,
+    /// What becomes of each file.
+    pub diff_name_status: String,
+    /// The new files that are not staged.
+    pub untracked: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct StatusOutput {
     exit_code: i32,
     stdout: String,
 }
 
+impl Inspection {
+    /// What `git status --short` prints.
+    pub fn status(&self) -> &str {
+        &self.status.stdout
+    }
+}
+
+fn short(git: Git) -> Result<String> {
+    git.text().map(|text| loopgate_core::text::excerpt(&text, 16 << 10).into_owned())
+}
+
 impl Repo {
+    /// The changes between two trees, for work that has no worktree any more.
+    pub fn inspect(&self, base: TreeId, work: TreeId) -> Result<Inspection> {
+        let ask = |line| short(self.git(line).args([base, work].map(String::from)));
+        Ok(Inspection {
+            dirty: base != work,
+            diff_stat: ask("diff-tree -r --stat")?,
+            diff_name_status: ask("diff-tree -r --name-status")?,
+            ..Inspection::default()
+        })
+    }
+
     /// Checks out `commit` at `folder`, detached or on a `branch` that is created if need be.
     ///
     /// Our own index is kept in the file `index`.
@@ -87,7 +114,14 @@ impl Repo {
 impl Worktree {
     /// A worktree that exists. Call [`Self::forget`] unless `index` is known to be intact.
     pub fn at(folder: &Utf8Path, git_dir: Utf8PathBuf, index: &Path) -> Self {
-        Self { index: Index { git_dir, folder: folder.to_owned(), file: index.to_owned() } }
+        Self {
+            index: Index {
+                git_dir,
+                folder: folder.to_owned(),
+                file: index.to_owned(),
+                objects: None,
+            },
+        }
     }
 
     /// Its git folder.
@@ -152,10 +186,11 @@ impl Worktree {
 
     /// What the worker would see with `git status`, and its changes since `base`.
     pub fn inspect(&self, base: CommitId) -> Result<Inspection> {
-        let ask = |line| self.index.git_with_real_index(line).env("GIT_OPTIONAL_LOCKS", "0");
-        let short = |git: Git| {
-            git.text().map(|text| loopgate_core::text::excerpt(&text, 16 << 10).into_owned())
-        };
+        // `git diff` refreshes the index that it is given, so it gets a copy.
+        let scratch = scratch_folder()?;
+        let copy = Index { file: scratch.path().join("index"), ..self.index.clone() };
+        copy.copy_real()?;
+        let ask = |line| copy.git(line).env("GIT_OPTIONAL_LOCKS", "0");
         let stdout = short(ask("status --porcelain=v1 --untracked-files=normal"))?;
         Ok(Inspection {
             dirty: !stdout.is_empty(),
