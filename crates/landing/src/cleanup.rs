@@ -1,25 +1,20 @@
 //! Which worktrees may go, and their removal.
 
-use std::collections::BTreeSet;
-
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_check::CommandResult;
 use loopgate_core::text::counted;
 use loopgate_core::{Name, RelPath, RunId, TaskId, Timestamp};
 use loopgate_proof::Site;
-use loopgate_queue::Folder;
-use loopgate_store::StoreError;
-use loopgate_worktree::GitError;
 use serde::Serialize;
 
 use crate::patches::{Fit, Verified, failure};
 use crate::rules::{Action, Advice, Tree};
 use crate::runs::Run;
-use crate::standing::{Standing, is_worktree};
-use crate::{Landing, LandingError, Outline, Report, Result, Which};
+use crate::standing::Standing;
+use crate::{Landing, Outline, Report, Result, Which};
 
 /// The patch of a worktree that has no change.
-const EMPTY_PATCH: &str = "/dev/null";
+pub(crate) const EMPTY_PATCH: &str = "/dev/null";
 const REMOVAL_FAILED: &str = "git_worktree_remove_failed";
 
 #[derive(Serialize)]
@@ -307,58 +302,9 @@ impl Landing<'_> {
         self.remove(self.place(&task.run)?.site, &patch)
     }
 
-    fn remove(&self, site: Site, patch: &Utf8Path) -> Result<Option<Utf8PathBuf>> {
+    pub(crate) fn remove(&self, site: Site, patch: &Utf8Path) -> Result<Option<Utf8PathBuf>> {
         let mut bench = self.workspace.idle_bench(self.repo()?, site)?;
         let patch = bench.prove_patch(patch)?;
         Ok(bench.remove(&patch)?)
-    }
-
-    /// An orphan has no patch, so all that it holds must be on a branch.
-    fn remove_orphan(&self, path: &RelPath) -> Result<Option<Utf8PathBuf>> {
-        let (repo, folder) = (self.repo()?, self.workspace.path(path));
-        let head = is_worktree(&folder).then(|| repo.sandbox()?.watch(repo, &folder)?.head());
-        let head = head
-            .transpose()?
-            .flatten()
-            .ok_or_else(|| LandingError::NotAWorktree(path.to_string()))?;
-        let site = Site::found(&folder, None, head, None);
-        let glance = site.glance(repo)?;
-        if let Some(doubt) = glance.doubts.first() {
-            return Err(GitError::Doubtful(doubt.clone()).into());
-        }
-        if glance.base != glance.work {
-            return Err(LandingError::Uncommitted(path.clone()));
-        }
-        self.remove(site, EMPTY_PATCH.into())
-    }
-
-    /// The folders among the worktrees that no run names, and no task is about to.
-    pub(crate) fn orphans(&self) -> Result<Vec<RelPath>> {
-        let (layout, view) = (self.queue.layout(), self.queue.view()?);
-        let parent = self.config.worktrees_folder(layout);
-        let entries = match self.workspace.path(&parent).read_dir_utf8() {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-            other => other.map_err(StoreError::io("list", &parent))?,
-        };
-        let folders =
-            entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let mut orphans: BTreeSet<_> =
-            folders.map(|entry| parent.join(entry.file_name())).collect();
-        orphans.remove(&parent.join(Site::ENGINE_FOLDER));
-        for folder in [Folder::Inbox, Folder::Active, Folder::Waiting] {
-            for task in
-                view.names(&layout.folder(folder))?.iter().filter_map(|name| name.parse().ok())
-            {
-                orphans.retain(|path| !Site::is_named_for(path.file_name(), &task));
-            }
-        }
-        let everything = Which::default();
-        let mut runs = self.runs(&everything)?;
-        while !orphans.is_empty()
-            && let Some(run) = runs.next()
-        {
-            run.worktree.path.and_then(|path| self.inside(&path)).map(|path| orphans.remove(&path));
-        }
-        Ok(orphans.into_iter().collect())
     }
 }

@@ -12,6 +12,7 @@ mod dashboard;
 mod error;
 mod export;
 mod finish;
+mod orphans;
 mod outline;
 mod papers;
 mod patches;
