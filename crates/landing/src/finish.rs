@@ -82,7 +82,9 @@ fn unmet_gates(task: &Standing, force: bool) -> impl Iterator<Item = String> {
             ),
         ),
     ];
-    gates.into_iter().filter_map(|(is_unmet, problem)| is_unmet.then_some(problem))
+    let objection = task.objection.as_ref().filter(|_| !force);
+    (gates.into_iter().filter_map(|(is_unmet, problem)| is_unmet.then_some(problem)))
+        .chain(objection.map(|objection| format!("{objection}; --force lands it anyway")))
 }
 
 impl Landing<'_> {

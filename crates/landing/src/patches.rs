@@ -84,6 +84,7 @@ fn answer(outcome: loopgate_worktree::Result<()>) -> Result<CommandResult> {
     match outcome {
         Ok(()) => Ok(CommandResult::default()),
         Err(GitError::Failed { message, .. }) => Ok(failure(&message)),
+        Err(error @ GitError::AppliedBefore) => Ok(failure(&error)),
         Err(error) => Err(error.into()),
     }
 }

@@ -65,6 +65,8 @@ pub(crate) struct Facts {
     pub(crate) tree: Tree,
     /// Whether the worktree holds something that no patch can, or its task may run again.
     pub(crate) is_held: bool,
+    /// Whether a person has turned the work down, or a revision carries it on.
+    pub(crate) is_declined: bool,
     pub(crate) patch: Paper,
     /// Whether there is a patch, and it does not fit the checkout.
     pub(crate) is_rejected: bool,
@@ -129,6 +131,7 @@ impl Facts {
             _ if self.has_landed() => Progress::Landed,
             _ if self.is_closed && self.tree == Tree::Missing => Progress::Closed,
             Progress::Closed => Progress::NeedsCloseout,
+            Progress::NeedsCleanup if self.is_declined => Progress::NeedsCleanup,
             Progress::NeedsCleanup if self.has_closeout && self.tree == Tree::Changed => {
                 Progress::ReadyToFinish
             }
@@ -177,9 +180,25 @@ mod tests {
         let tree =
             select(vec![Tree::Unsafe, Tree::Missing, Tree::Unreadable, Tree::Clean, Tree::Changed]);
         let paper = || select(vec![Paper::Missing, Paper::Partial, Paper::Stale, Paper::Current]);
-        (tree, paper(), paper(), any::<[bool; 4]>(), any::<Option<bool>>()).prop_map(
-            |(tree, patch, review, [is_held, is_rejected, has_closeout, is_closed], finish)| {
-                Facts { tree, is_held, patch, is_rejected, review, has_closeout, is_closed, finish }
+        (tree, paper(), paper(), any::<[bool; 5]>(), any::<Option<bool>>()).prop_map(
+            |(
+                tree,
+                patch,
+                review,
+                [is_held, is_declined, is_rejected, has_closeout, is_closed],
+                finish,
+            )| {
+                Facts {
+                    tree,
+                    is_held,
+                    is_declined,
+                    patch,
+                    is_rejected,
+                    review,
+                    has_closeout,
+                    is_closed,
+                    finish,
+                }
             },
         )
     }
@@ -198,6 +217,7 @@ mod tests {
         fn a_task_has_ended_or_names_its_next_step(facts in facts()) {
             let has_ended = matches!(facts.progress(), Progress::Landed | Progress::Closed);
             prop_assert_eq!(facts.actions().is_empty(), has_ended);
+            prop_assert!(!facts.is_declined || !facts.actions().contains(&Action::Finish));
             prop_assert!(!has_ended || facts.tree == Tree::Missing);
         }
     }

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 use loopgate_core::{RelPath, Timestamp};
 use loopgate_proof::{Glance, Site};
 use loopgate_queue::{Folder, QueueError};
-use loopgate_runner::Workspace;
+use loopgate_runner::{Workspace, revision};
 use loopgate_worktree::TreeId;
 use serde::Deserialize;
 
@@ -52,6 +52,8 @@ pub(crate) struct Standing {
     pub(crate) work: Option<(Place, Glance)>,
     /// Why the worktree is kept whatever else is done.
     pub(crate) holds: Vec<String>,
+    /// Why its work should not land.
+    pub(crate) objection: Option<String>,
     pub(crate) patch: Pair,
     pub(crate) verified: Option<Verified>,
     pub(crate) review: Pair,
@@ -166,17 +168,36 @@ impl Landing<'_> {
             let stored = self.stored(&pair).unwrap_or_default();
             (pair, stored)
         });
+        let objection = match self.queue.find(&run.task_id) {
+            Ok((_, task)) => revision::objection(&self.queue, &task)?,
+            Err(_) => None,
+        };
         let facts = Facts {
+            is_declined: objection.is_some(),
             tree,
             is_held: !holds.is_empty(),
             patch: patch_state,
-            is_rejected: verified.as_ref().is_some_and(|verified| !verified.ok),
+            // Work that is not to land need not fit.
+            is_rejected: objection.is_none()
+                && verified.as_ref().is_some_and(|verified| !verified.ok),
             review: review_state,
             has_closeout: closeout.0.is_whole(),
             is_closed: closeout.1.closeout_status == Some(Progress::Closed.to_string()),
             finish: finish.0.json_exists.then_some(finish.1.ok == Some(true)),
         };
-        Ok(Standing { run, folder, work, holds, patch, verified, review, closeout, finish, facts })
+        Ok(Standing {
+            run,
+            folder,
+            work,
+            holds,
+            objection,
+            patch,
+            verified,
+            review,
+            closeout,
+            finish,
+            facts,
+        })
     }
 }
 
@@ -212,7 +233,10 @@ impl Standing {
                 return format!("The worktree is kept: {}.", self.holds.join("; "));
             }
             Action::Look if self.facts.is_rejected => {
-                return format!("{} does not fit the checkout.", self.patch.file);
+                return format!(
+                    "{} does not fit the checkout. If it was applied already, code-task-finish records that.",
+                    self.patch.file
+                );
             }
             Action::Look => {
                 return format!("The last finish was refused; {} says why.", self.finish.0.file);

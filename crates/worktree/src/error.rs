@@ -50,6 +50,9 @@ pub enum GitError {
     /// A patch does not turn its base into the tree that it was made from.
     #[error("the patch {0} does not reproduce the work")]
     UnfaithfulPatch(Utf8PathBuf),
+    /// A patch would be applied a second time.
+    #[error("the files already have the patch's changes")]
+    AppliedBefore,
     /// A worktree holds something that is not saved anywhere else.
     #[error("it holds work that the patch lacks: {}", listed(.0.iter().map(|path| path.display())))]
     UnsavedWork(Vec<PathBuf>),

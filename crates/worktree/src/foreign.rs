@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use camino::Utf8Path;
 
+use crate::capture::scratch_folder;
 use crate::git::{path, records};
-use crate::{Repo, Result};
+use crate::{GitError, Repo, Result};
 
 /// How many paths are put on one command line.
 const PATHS_AT_ONCE: usize = 500;
@@ -33,9 +34,30 @@ impl Repo {
         Ok(old.into_iter().rev().zip(new).map(|(old, new)| PatchedFile { old, new }).collect())
     }
 
-    /// Fails unless a patch fits the user's files.
+    /// Fails unless a patch fits the user's files, and is not in them already.
     pub fn check_patch(&self, patch: &Utf8Path) -> Result<()> {
-        self.git("apply --check --").arg(patch).run().map(drop)
+        self.git("apply --check --").arg(patch).run()?;
+        // Where lines repeat, a patch that was applied fits again, somewhere else.
+        if self.fits_in_reverse(patch) && !self.merging_changes_files(patch).unwrap_or(false) {
+            return Err(GitError::AppliedBefore);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn fits_in_reverse(&self, patch: &Utf8Path) -> bool {
+        self.git("apply --check --reverse --").arg(patch).run().is_ok()
+    }
+
+    /// A three-way merge goes by the files that the patch was made from, and not by its context.
+    fn merging_changes_files(&self, patch: &Utf8Path) -> Result<bool> {
+        let (scratch, sandbox) = (scratch_folder()?, self.sandbox()?);
+        let index = self.scratch_index(&scratch);
+        let git = |line| sandbox.confine(index.git(line));
+        let paths = self.patched_files(patch)?.into_iter().flat_map(|file| [file.old, file.new]);
+        git("update-index --add --remove -z --stdin").feed(paths.collect::<Vec<_>>()).run()?;
+        let before = git("write-tree").line()?;
+        git("apply --cached --3way --").arg(patch).run()?;
+        Ok(git("write-tree").line()? != before)
     }
 
     /// Like [`Self::apply`], for a patch whose base is not known.

@@ -116,8 +116,7 @@ impl Repo {
 
     /// Whether the user's files already have a patch's changes, and it would not apply again.
     pub fn has_applied(&self, patch: &SavedPatch) -> bool {
-        let fits = |line| self.git(line).arg(&patch.path).run().is_ok();
-        fits("apply --check --reverse --") && !fits("apply --check --")
+        self.fits_in_reverse(&patch.path) && self.check_patch(&patch.path).is_err()
     }
 
     /// Applies a patch to the user's files, wholly or not at all, and leaves their index alone.

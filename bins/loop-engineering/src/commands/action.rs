@@ -248,7 +248,9 @@ impl From<ActionError> for Explained {
             ActionError::StillRan(_) => {
                 failure.hint("Check once more whether it took effect, and reconcile again.")
             }
-            ActionError::NotStarted(_) => failure.hint("Nothing ran, so the key can be run again."),
+            ActionError::NotStarted(_) => failure.hint(
+                "Nothing ran, so this command can be run again. A corrected one needs a new key.",
+            ),
             _ => failure,
         })
     }

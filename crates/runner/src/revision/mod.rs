@@ -20,7 +20,7 @@ pub use ledger::Decision;
 pub(crate) use ledger::is_settled;
 pub use loopgate_planning::revision::{RevisionPolicy, Wishes};
 use loopgate_queue::Queue;
-pub use next::Revised;
+pub use next::{Revised, objection};
 pub use output::{Destination, Report, Saved, inline};
 pub use plan::{Plan, SavedPlan};
 pub use review::{Action, ListedPlan, PlanReview, ReviewFilters};

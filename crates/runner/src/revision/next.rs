@@ -1,11 +1,11 @@
 //! Queues a task's next round, at most once.
 
 use loopgate_core::{RelPath, TaskId};
-use loopgate_queue::{Folder, QueueTransaction, Status, Task};
+use loopgate_queue::{Folder, Queue, QueueTransaction, Status, Task};
 use serde::Serialize;
 
 use super::draft::{Draft, Grounds};
-use super::{Reviser, Wishes};
+use super::{Decision, Reviser, Wishes, ledger};
 use crate::{Result, Runner, RunnerError};
 
 /// A revision that has just been queued.
@@ -29,6 +29,19 @@ pub(super) fn successors<'a>(
 ) -> impl Iterator<Item = &'a (Folder, Task)> {
     revisions.iter().filter(move |(folder, task)| {
         *folder != Folder::Canceled && task.revision_of.as_ref() == Some(source)
+    })
+}
+
+/// Why the work of `task` is no longer wanted as it is, if that is so.
+pub fn objection(queue: &Queue, task: &Task) -> Result<Option<String>> {
+    let view = queue.view()?;
+    let next =
+        successors(&queue.revisions(&view)?, &task.id).next().map(|(_, next)| next.id.clone());
+    Ok(match (ledger::decision(&view, queue.layout(), task)?, next) {
+        (Some(Decision::Approve), _) | (None, None) => None,
+        (Some(Decision::Reject), _) => Some("a person rejected it".to_owned()),
+        (_, Some(next)) => Some(format!("its work goes on in {next}")),
+        (Some(Decision::RequestChanges), None) => Some("a person asked for changes".to_owned()),
     })
 }
 
