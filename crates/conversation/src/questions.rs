@@ -104,7 +104,7 @@ impl Conversation<'_> {
                 .flatten());
         }
         let files = TaskFiles::new(self.queue.layout(), &task.id);
-        let latest = files.read_checkpoints(view)?.into_iter().max_by_key(Checkpoint::age_order);
+        let latest = files.latest_checkpoint(view)?;
         // A worker that was stopped by what it printed has no checkpoint to ask with.
         let latest = latest.filter(|_| task.status() == Some(Status::Blocked));
         let mut asked = latest.as_ref().map(Checkpoint::questions).unwrap_or_default();

@@ -4,7 +4,7 @@ use loopgate_core::json::{self, Unknown};
 use loopgate_core::{Digest, Name, RelPath, TaskId, Timestamp, text};
 use loopgate_planning::{Amendment, RiskLevel};
 use loopgate_queue::{Folder, NewTask, QueueTransaction, Source, Status, Task};
-use loopgate_runner::{Result, RunnerError, Summary, SupersedeRequest, TaskFiles};
+use loopgate_runner::{RISK_ASSESSMENT, Result, RunnerError, Summary, SupersedeRequest, TaskFiles};
 use serde::{Deserialize, Serialize};
 
 use crate::{Conversation, Intent, Reading, Reply, Resolved};
@@ -235,7 +235,7 @@ impl Conversation<'_> {
             .unwrap_or(text::head(text::first_line(&request.message), MAX_TITLE_CHARS));
         let mut task = NewTask::new(title, &request.message)?;
         task.source.clone_from(&request.source);
-        task.members.set("riskAssessment", &RiskLevel::ModelAssessed);
+        task.members.set(RISK_ASSESSMENT, &RiskLevel::ModelAssessed);
         task.members.set("supersedesTaskId", &replaces);
         task.members.set("supersedeReason", &replaces.map(|_| SupersedeRequest::REASON));
         let task = change.enqueue(task)?;

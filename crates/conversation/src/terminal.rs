@@ -132,7 +132,7 @@ impl Conversation<'_> {
         run: Option<&RelPath>,
     ) -> Result<String> {
         let (view, files) = (self.queue.view()?, TaskFiles::new(self.queue.layout(), &task.id));
-        let latest = files.read_checkpoints(&view)?.into_iter().max_by_key(Checkpoint::age_order);
+        let latest = files.latest_checkpoint(&view)?;
         let judgement = view.get::<Judgement>(&files.judgement()).ok().flatten();
         // A person's decision has overtaken the judge's reasons.
         let judgement = judgement.filter(|judgement| {

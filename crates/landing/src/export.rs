@@ -132,7 +132,7 @@ impl Landing<'_> {
     }
 
     pub(crate) fn export_to(&self, run: &Run, pair: &Pair) -> Result<Manifest> {
-        if self.folder_of(run)? == Some(Folder::Active) {
+        if matches!(self.task_of(run)?, Some((Folder::Active, _))) {
             return Err(LandingError::Running(run.task_id.clone()));
         }
         let (repo, place, path) = (self.repo()?, self.place(run)?, self.workspace.path(&pair.file));

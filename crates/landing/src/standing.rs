@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use loopgate_core::{RelPath, Timestamp};
 use loopgate_proof::{Glance, Site};
-use loopgate_queue::{Folder, QueueError};
+use loopgate_queue::{Folder, QueueError, Task};
 use loopgate_runner::{Workspace, revision};
 use loopgate_worktree::TreeId;
 use serde::Deserialize;
@@ -63,9 +63,9 @@ pub(crate) struct Standing {
 }
 
 impl Landing<'_> {
-    pub(crate) fn folder_of(&self, run: &Run) -> Result<Option<Folder>> {
+    pub(crate) fn task_of(&self, run: &Run) -> Result<Option<(Folder, Task)>> {
         match self.queue.find(&run.task_id) {
-            Ok((folder, _)) => Ok(Some(folder)),
+            Ok(found) => Ok(Some(found)),
             Err(QueueError::NotFound { .. }) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -120,7 +120,7 @@ impl Landing<'_> {
         patch: Option<&RelPath>,
         review: Option<&RelPath>,
     ) -> Result<Standing> {
-        let folder = self.folder_of(&run)?;
+        let (folder, task) = self.task_of(&run)?.unzip();
         let (tree, work, mut holds) = match self.glance(&run) {
             Ok((place, glance)) => {
                 let tree = match glance.base == glance.work {
@@ -168,10 +168,7 @@ impl Landing<'_> {
             let stored = self.stored(&pair).unwrap_or_default();
             (pair, stored)
         });
-        let objection = match self.queue.find(&run.task_id) {
-            Ok((_, task)) => revision::objection(&self.queue, &task)?,
-            Err(_) => None,
-        };
+        let objection = task.map_or(Ok(None), |task| revision::objection(&self.queue, &task))?;
         let facts = Facts {
             is_declined: objection.is_some(),
             tree,

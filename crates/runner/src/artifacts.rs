@@ -131,6 +131,11 @@ impl TaskFiles {
         Ok(view.names(&folder)?.iter().filter_map(read).collect())
     }
 
+    /// The checkpoint that is judged.
+    pub fn latest_checkpoint(&self, view: &View) -> Result<Option<Checkpoint>> {
+        Ok(self.read_checkpoints(view)?.into_iter().max_by_key(Checkpoint::age_order))
+    }
+
     pub(crate) fn store_verdict(
         &self,
         documents: &mut Transaction,

@@ -11,7 +11,7 @@ use crate::{QueueConfig, Result, WorkerConfig, Workspace};
 
 /// The member that settles a task's risk: a routed task leaves it to the worker, and a revision
 /// inherits it, so that the words we add to its text do not count.
-pub(crate) const RISK_ASSESSMENT: &str = "riskAssessment";
+pub const RISK_ASSESSMENT: &str = "riskAssessment";
 /// The size of the largest body that is passed in a variable.
 pub(crate) const MAX_INLINE_BODY: usize = 32 << 10;
 /// Feedback is never cut shorter than this. If the body then outgrows its variable, files carry it.

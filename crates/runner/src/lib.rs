@@ -46,6 +46,7 @@ mod workspace;
 
 pub use answers::Questions;
 pub use artifacts::TaskFiles;
+pub use assignment::RISK_ASSESSMENT;
 pub use classify::HUMAN_ACTION;
 pub use config::{Language, QueueConfig, RetryConfig};
 pub use direct::{Direct, DirectOptions, DirectReport, Discarded, Verdict};

@@ -239,7 +239,7 @@ impl Reviser<'_> {
     fn amendments(&self, view: &View, chain: &[&Task]) -> Result<Vec<String>> {
         let mut instructions = Vec::new();
         for task in chain {
-            let folder = self.queue.layout().evidence(&task.id).join("amendments");
+            let folder = TaskFiles::new(self.queue.layout(), &task.id).amendments();
             for name in view.names(&folder)?.iter().filter(|name| name.parse::<u32>().is_ok()) {
                 let amendment = view.get::<Amendment>(&folder.json(name))?;
                 instructions.extend(amendment.map(|amendment| amendment.instruction));
