@@ -40,7 +40,8 @@ struct Context {
 }
 
 fn main() -> ExitCode {
-    loopgate_cli::main(|args: Args| {
+    // Bad usage is not the usual 2, which this program keeps for a verdict or a lock.
+    loopgate_cli::main(1, |args: Args| {
         let run = || -> Result<u8> {
             let workspace = Workspace::open(&args.root, machine())?;
             args.command.run(&Context { workspace, output: Output { json: args.json } })

@@ -17,13 +17,17 @@ pub use progress::Progress;
 pub use text::{Text, Tone};
 
 /// Parses the arguments, runs `command`, and turns what it returns into the exit code.
-pub fn main<Args: clap::Parser>(command: impl FnOnce(Args) -> Result<u8, Failure>) -> ExitCode {
+///
+/// Bad usage ends with the code `misuse`, which each program's scripts expect to be another.
+pub fn main<Args: clap::Parser>(
+    misuse: u8,
+    command: impl FnOnce(Args) -> Result<u8, Failure>,
+) -> ExitCode {
     let args = match Args::try_parse() {
         Ok(args) => args,
         Err(error) => {
             let _ = error.print();
-            // Not the usual 2, which these programs keep for a verdict or a lock.
-            return u8::from(error.use_stderr()).into();
+            return if error.use_stderr() { misuse } else { 0 }.into();
         }
     };
     logging::start();

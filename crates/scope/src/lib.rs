@@ -6,7 +6,9 @@
 
 mod globs;
 mod path;
+mod patterns;
 pub mod shell;
 
 pub use globs::{GlobError, Globs};
 pub use path::resolve;
+pub use patterns::Patterns;

@@ -32,6 +32,9 @@ pub trait Reader {
     /// When a document or folder last changed, if it exists.
     fn modified(&self, path: &RelPath) -> Result<Option<Modified>>;
 
+    /// How many bytes a document has, if it exists.
+    fn size(&self, path: &RelPath) -> Result<Option<u64>>;
+
     /// What [`Writer::cache`] last stored under `name`, unless it was lost.
     fn cached(&self, name: &str) -> Option<Vec<u8>>;
 }
@@ -43,6 +46,9 @@ pub trait Writer: Reader {
 
     /// Takes a damaged document out of use at once, keeps it, and tells where.
     fn set_aside(&self, path: &RelPath) -> Result<RelPath>;
+
+    /// Gives a document, of any size, an unused name in the same folder, at once.
+    fn rename_at_once(&self, from: &RelPath, to: &RelPath) -> Result<()>;
 
     /// Keeps bytes that can be worked out again, with no promise that they last.
     fn cache(&self, name: &str, bytes: &[u8]);

@@ -40,6 +40,11 @@ impl View {
         self.reader.modified(path)
     }
 
+    /// How many bytes a committed document has.
+    pub fn size(&self, path: &RelPath) -> Result<Option<u64>> {
+        self.reader.size(path)
+    }
+
     /// Every name in a folder that is not hidden, in no order.
     pub fn entries(&self, folder: &RelPath) -> Result<Vec<String>> {
         let mut names = self.changes.list(folder, self.reader.list(folder)?);
@@ -184,6 +189,11 @@ impl Transaction {
     /// Takes a damaged document out of use at once, keeps it, and tells where.
     pub fn set_aside(&mut self, path: &RelPath) -> Result<RelPath> {
         self.writer.set_aside(path)
+    }
+
+    /// Gives a committed document an unused name in its folder at once, without reading it.
+    pub fn rename_at_once(&mut self, from: &RelPath, to: &RelPath) -> Result<()> {
+        self.writer.rename_at_once(from, to)
     }
 
     /// Keeps `value` as the index `name` of the folders `sources` as they are after the commit.

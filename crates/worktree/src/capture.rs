@@ -63,7 +63,7 @@ impl Repo {
     }
 
     /// Clears the flags with which people tell git to overlook their edits to a file.
-    fn reveal_hidden_edits(&self, index: &Index) -> Result<()> {
+    pub(crate) fn reveal_hidden_edits(&self, index: &Index) -> Result<()> {
         let output = index.git("ls-files -v -z").run()?;
         let flagged = |tags: &[u8]| -> Vec<_> {
             let tagged = records(&output).filter(|record| tags.contains(&record[0]));

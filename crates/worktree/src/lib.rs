@@ -7,6 +7,7 @@
 //! [`Repo::apply_file`].
 
 mod capture;
+mod changes;
 mod doubt;
 mod error;
 mod foreign;

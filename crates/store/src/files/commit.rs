@@ -195,11 +195,11 @@ impl Scope {
         self.disk.create_folder(folder).map_err(StoreError::io("create", folder))
     }
 
-    fn rename(&self, from: &RelPath, to: &RelPath) -> Result<()> {
+    pub(super) fn rename(&self, from: &RelPath, to: &RelPath) -> Result<()> {
         self.disk.rename(from, to).map_err(StoreError::io("write", to))
     }
 
-    fn sync(&self, paths: &[RelPath]) -> Result<()> {
+    pub(super) fn sync(&self, paths: &[RelPath]) -> Result<()> {
         let scope = self.private.parent().unwrap_or_default();
         self.disk.sync(paths).map_err(StoreError::io("sync the files of", scope))
     }

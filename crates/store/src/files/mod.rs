@@ -114,6 +114,10 @@ impl Reader for Scope {
         }
     }
 
+    fn size(&self, path: &RelPath) -> Result<Option<u64>> {
+        Ok(self.metadata(path)?.map(|metadata| metadata.len))
+    }
+
     fn cached(&self, name: &str) -> Option<Vec<u8>> {
         let sealed = self.read_all(&self.private.join(name)).ok()??;
         // An unfinished commit may change a folder whose stamp is still the old one.
@@ -128,6 +132,11 @@ impl Writer for Scope {
 
     fn set_aside(&self, path: &RelPath) -> Result<RelPath> {
         self.move_to_damaged(path)
+    }
+
+    fn rename_at_once(&self, from: &RelPath, to: &RelPath) -> Result<()> {
+        self.rename(from, to)?;
+        self.sync(&Vec::from_iter(to.parent()))
     }
 
     fn cache(&self, name: &str, bytes: &[u8]) {

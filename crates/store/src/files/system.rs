@@ -13,16 +13,37 @@ use crate::{Modified, Result, StoreError};
 /// The real file system, under one root folder.
 pub struct SystemDisk {
     root: Utf8PathBuf,
+    mounts: Vec<(&'static str, Utf8PathBuf)>,
 }
 
 impl SystemDisk {
     /// The files under `root`.
     pub fn new(root: Utf8PathBuf) -> Self {
-        Self { root }
+        Self { root, mounts: Vec::new() }
     }
 
-    fn at(&self, path: &RelPath) -> Utf8PathBuf {
-        self.root.join(path.as_str())
+    /// Makes `folder` appear in the root as `name`, so that one transaction can change both.
+    pub fn mount(mut self, name: &'static str, folder: Utf8PathBuf) -> Self {
+        self.mounts.push((name, folder));
+        self
+    }
+
+    /// Where a path is on this machine.
+    pub fn at(&self, path: &RelPath) -> Utf8PathBuf {
+        let (first, rest) = path.as_str().split_once('/').unwrap_or((path.as_str(), ""));
+        let mounted = self.mounts.iter().find(|(name, _)| *name == first);
+        let (base, rest) = mounted.map_or((&self.root, path.as_str()), |(_, base)| (base, rest));
+        if rest.is_empty() { base.clone() } else { base.join(rest) }
+    }
+
+    /// A mount may be on another file system, where a file must be copied before it can be renamed.
+    fn copy_across(&self, from: &RelPath, to: &RelPath) -> io::Result<()> {
+        let beside = self.at(to).with_file_name(".arriving");
+        fs::copy(self.at(from), &beside)?;
+        File::open(&beside)?.sync_all()?;
+        fs::rename(&beside, self.at(to))?;
+        self.sync(&Vec::from_iter(to.parent()))?;
+        self.remove(from)
     }
 }
 
@@ -102,7 +123,10 @@ impl Disk for SystemDisk {
     }
 
     fn rename(&self, from: &RelPath, to: &RelPath) -> io::Result<()> {
-        fs::rename(self.at(from), self.at(to))
+        match fs::rename(self.at(from), self.at(to)) {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => self.copy_across(from, to),
+            other => other,
+        }
     }
 
     fn remove(&self, path: &RelPath) -> io::Result<()> {

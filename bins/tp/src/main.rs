@@ -1,0 +1,33 @@
+//! The `tp` program: it parses arguments, calls the libraries, and prints.
+
+mod commands;
+mod context;
+mod failure;
+
+use std::process::ExitCode;
+
+use camino::Utf8PathBuf;
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::context::Context;
+
+/// Gate an agent's work, from a goal to its retro.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Example:\n  tp init\n  tp setup claude\n  tp loop init Add a CSV export\n  tp loop next"
+)]
+struct Args {
+    /// The project [default: the one that holds the current folder]
+    #[arg(long, global = true, value_name = "DIR", display_order = 900)]
+    workspace: Option<Utf8PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    loopgate_cli::main(2, |args: Args| {
+        args.command.run(&Context::new(args.workspace)).or_else(failure::Fault::report)
+    })
+}

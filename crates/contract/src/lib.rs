@@ -1,0 +1,1 @@
+//! Task contracts, and the hook that screens tool calls against them.

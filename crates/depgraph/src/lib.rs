@@ -1,0 +1,1 @@
+//! Imports, modules and the impact of a change.

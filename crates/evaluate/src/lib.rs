@@ -1,0 +1,1 @@
+//! The gated loop from a goal to its retro.

@@ -1,0 +1,1 @@
+//! What a design, a verdict and a review must show.

@@ -1,0 +1,1 @@
+//! Requirements, decisions and review lenses.

@@ -1,0 +1,15 @@
+//! Where a taskplane project keeps its state, and its one audit trace.
+//!
+//! A project's documents lie under two roots: the workspace, and the project's folder in the
+//! user's home. A [`Plane`] puts both behind one store with one lock, so a transition, the contract
+//! that it activates and its row in the trace land together or not at all.
+
+mod audit;
+pub mod canonical;
+mod home;
+mod locate;
+mod plane;
+
+pub use audit::{Audit, Seconds, read_trace};
+pub use home::Home;
+pub use plane::{Checkout, Plane, RUNTIME_FOLDER, WORKTREES_FOLDER};

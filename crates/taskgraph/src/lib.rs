@@ -1,0 +1,1 @@
+//! Dependencies, ready sets and conflict-free waves.
