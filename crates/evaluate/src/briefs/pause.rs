@@ -1,0 +1,94 @@
+//! The steps that have no worker.
+
+use loopgate_core::text;
+use loopgate_knowledge::Requirement;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::awaiting;
+use super::brief::{DesignBrief, TaskBrief};
+use crate::error::Doneness;
+use crate::scene::Scene;
+use crate::{Loop, Proof, Result, Run, Status, Step, files};
+
+/// A step at which no worker acts.
+#[skip_serializing_none]
+#[derive(Serialize)]
+pub struct Pause {
+    step: Step,
+    paused: bool,
+    awaiting: Option<String>,
+    action: Option<&'static str>,
+    packet: Option<Packet>,
+    dod: Option<Doneness>,
+    notices: Vec<String>,
+    status: Status,
+}
+
+/// All that one authorization covers.
+#[derive(Serialize)]
+struct Packet {
+    spec: Option<String>,
+    requirement: Option<Requirement>,
+    design: Option<DesignBrief>,
+    tasks: Vec<TaskBrief>,
+}
+
+impl Loop {
+    pub(super) fn pause(&self, run: &Run) -> Result<Option<Pause>> {
+        let scene = self.scene_at(run, run.step)?;
+        let mut pause = Pause {
+            step: run.step,
+            paused: true,
+            awaiting: awaiting(run).or_else(|| run.changed_authority(&scene.index)),
+            action: None,
+            packet: None,
+            dod: None,
+            notices: run.signoff_evidence.as_ref().map_or_else(|| run.notices(), |it| it.notices.clone()),
+            status: run.status(),
+        };
+        match run.step {
+            Step::PlanApproval | Step::DesignApproval => scene.present(&mut pause)?,
+            Step::Signoff => pause.dod = Some(scene.changes_since_review()?.into()),
+            Step::Retro => {
+                (pause.paused, pause.action) = (false, Some("loop_retro"));
+                pause.awaiting = Some("Run `tp loop retro` to close the run.".to_owned());
+            }
+            Step::Done | Step::Failed => {
+                pause.awaiting = Some("The run has ended. `tp loop init GOAL` begins another.".to_owned());
+            }
+            _ => {}
+        }
+        Ok(pause.awaiting.is_some().then_some(pause))
+    }
+}
+
+impl Scene<'_> {
+    /// Shows the plan as it is in its file now, since that is what an approval takes.
+    fn present(&self, pause: &mut Pause) -> Result<()> {
+        let mut tasks = self.run.tasks().to_vec();
+        if self.run.step == Step::PlanApproval {
+            match self.examine_plan()? {
+                Ok(Proof::Planned(edited)) => tasks = edited,
+                finding => pause.dod = finding.err().map(Doneness::from),
+            }
+        }
+        let mut changed = self.tree.changes_since(&self.mark)?;
+        changed.retain(|path| !files::is_definition(path) && !path.starts_with("docs/"));
+        if !changed.is_empty() {
+            let changed = text::listed(changed);
+            pause.notices.push(format!("these have changed with no gate, and approval accepts them: {changed}"));
+        }
+        let design = self.design_brief()?;
+        if design.as_ref().is_some_and(|design| design.contract.is_self_attested()) {
+            pause.notices.push("the design was checked only by its own author".to_owned());
+        }
+        pause.packet = Some(Packet {
+            spec: self.spec(),
+            requirement: self.requirement().cloned(),
+            design,
+            tasks: tasks.iter().map(|task| self.task_brief(task)).collect(),
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+use loopgate_contract::{SuiteOptions, release};
+use loopgate_core::{Digest, RelPath, TaskId, Timestamp};
+use loopgate_plane::{Audit, Checkout, Plane};
+use loopgate_process::Stop;
+use loopgate_store::Transaction;
+
+use crate::event::Event;
+use crate::{Refusal, Result, Run, ledger};
+
+/// What the environment may change about the engine.
+#[derive(Default)]
+pub struct Options {
+    /// How tests are run.
+    pub suite: SuiteOptions,
+    /// Whether branches and worktrees are left for the user to merge and remove.
+    pub leaves_merging: bool,
+    /// Ends a test run.
+    pub stop: Stop,
+}
+
+/// The engine of one project.
+pub struct Loop {
+    pub(crate) plane: Plane,
+    pub(crate) options: Options,
+}
+
+impl Loop {
+    /// The engine of `plane`.
+    pub fn new(plane: Plane, options: Options) -> Self {
+        Self { plane, options }
+    }
+
+    /// The live run, if there is one.
+    pub fn run(&self) -> Result<Option<Run>> {
+        Ok(ledger::load(&self.plane.view()?, &self.plane)?)
+    }
+
+    pub(crate) fn live_run(&self) -> Result<Run> {
+        self.run()?.ok_or_else(|| no_run().into())
+    }
+
+    /// Changes the run under the lock. If `change` fails, nothing is written.
+    pub(crate) fn update<T>(
+        &self,
+        change: impl FnOnce(&mut Transaction, &mut Run) -> Result<T>,
+    ) -> Result<(Run, T)> {
+        let mut transaction = self.plane.begin()?;
+        let mut run = ledger::load(&transaction, &self.plane)?.ok_or_else(no_run)?;
+        let answer = change(&mut transaction, &mut run)?;
+        ledger::save(&mut transaction, &self.plane, &run)?;
+        transaction.commit()?;
+        Ok((run, answer))
+    }
+
+    /// Like [`Self::update`], for a change that rests on what was found while the run was `seen`.
+    pub(crate) fn update_from<T>(
+        &self,
+        seen: &Run,
+        change: impl FnOnce(&mut Transaction, &mut Run) -> Result<T>,
+    ) -> Result<(Run, T)> {
+        self.update(|transaction, run| {
+            if !seen.stands_as(run) {
+                return Err(moved_on(run).into());
+            }
+            change(transaction, run)
+        })
+    }
+
+    /// Traces something that changes no state.
+    pub(crate) fn trace(&self, event: &Event) -> Result<()> {
+        let mut transaction = self.plane.begin()?;
+        transaction.audit(event);
+        Ok(transaction.commit()?)
+    }
+
+    /// The task that a command names, or else the one in whose worktree it was run.
+    pub(crate) fn named<'a>(&'a self, task: Option<&'a str>) -> Option<&'a str> {
+        task.or(self.plane.checkout().task().map(|task| task.as_str()))
+    }
+
+    /// Ends every contract that `run` has activated.
+    pub(crate) fn release_all(&self, transaction: &mut Transaction, run: &Run) -> Result<()> {
+        let claimed = run.tasks().iter().filter(|task| task.workspace.is_some());
+        for checkout in claimed.map(|task| Checkout::of_task(task.id.clone())) {
+            release(transaction, &checkout)?;
+        }
+        Ok(release(transaction, &Checkout::default()).map(drop)?)
+    }
+
+    /// Keeps a copy of each of these files of a checkout with the run's artifacts.
+    ///
+    /// The copies are named by their content, so a later one never replaces an earlier.
+    pub(crate) fn keep_copies(
+        &self,
+        transaction: &mut Transaction,
+        run: &Run,
+        checkout: &Checkout,
+        files: &[&str],
+    ) -> Result<()> {
+        let named = TaskId::new(Timestamp::default(), &run.goal);
+        let slug = named.as_str().split_once('_').map_or("run", |(_, slug)| slug);
+        let folder = self.plane.project()?.join("artifacts").join(format!("run-{slug}"));
+        for file in files.iter().map(|file| checkout.path().join(file)) {
+            let Some(bytes) = transaction.bytes(&file)? else { continue };
+            let copy: RelPath = folder.join(format!("{}-{}", Digest::of(&bytes).short(), file.file_name()));
+            if !transaction.exists(&copy)? {
+                transaction.put_bytes(copy, bytes);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn no_run() -> Refusal {
+    Refusal::new("no run has begun here; start one with `tp loop init GOAL`")
+}
+
+pub(crate) fn moved_on(run: &Run) -> Refusal {
+    run.refuse("another command moved the run meanwhile; see `tp loop next`")
+}

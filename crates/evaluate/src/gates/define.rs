@@ -1,0 +1,117 @@
+//! The gates before any code is written: Product, Design and Plan.
+
+use loopgate_core::text;
+use loopgate_depgraph::{Confidence, Edge, Graph, LinkKind, requirement_node};
+use loopgate_evidence::design::Facts;
+use loopgate_store::{StoreError, Transaction, local};
+
+use super::{Finding, unless};
+use crate::rules::plan::Ground;
+use crate::scene::Scene;
+use crate::{Proof, Result, Run, Step, files};
+
+impl Scene<'_> {
+    /// The problem, if the run has neither a requirement nor a spec with text in it.
+    pub(crate) fn lack_of_spec(&self) -> Option<String> {
+        let spec = self.run.spec_path.as_deref().unwrap_or(files::SPEC);
+        match local::read_text(&self.engine.plane.root().join(spec)) {
+            _ if self.run.requirement_id.is_some() => None,
+            Ok(text) if !text.trim().is_empty() => None,
+            Err(error @ StoreError::Damaged { .. }) => Some(error.to_string()),
+            _ => Some(format!(
+                "{spec} is missing or empty; write it, or record a requirement with `tp req new` \
+                 and name it with --req"
+            )),
+        }
+    }
+
+    pub(super) fn examine_product(&self) -> Result<Finding> {
+        let mut problems = Vec::from_iter(self.lack_of_spec());
+        if let Some(requirement) = self.requirement() {
+            let id = &requirement.id;
+            problems.extend(requirement.product_gaps().iter().map(|gap| format!("{id}: {gap}")));
+        }
+        Ok(unless(problems, Proof::Defined))
+    }
+
+    pub(crate) fn design_facts(&self, files: Vec<(String, Vec<u8>)>) -> Result<Facts> {
+        let (graph, requirement) = (self.graph()?, self.requirement());
+        let baseline = self.run.design_graph_fingerprint.as_deref();
+        Ok(Facts {
+            requirement: self.run.requirement_id.clone().unwrap_or_default(),
+            criteria: requirement.map(|it| it.acceptance.clone()).unwrap_or_default(),
+            required_contracts: (requirement.iter().flat_map(|it| &it.contracts))
+                .map(|contract| contract.id.clone())
+                .collect(),
+            graph_fingerprint: baseline.unwrap_or(graph.fingerprint()).to_owned(),
+            known_nodes: graph.module_ids().map(str::to_owned).collect(),
+            files,
+        })
+    }
+
+    pub(crate) fn examine_design(&self) -> Result<Finding> {
+        let mut problems = Vec::from_iter(self.trespass()?);
+        let (design, files) = match self.design()? {
+            Ok(found) => found,
+            Err(problem) => return Ok(Err([problems, vec![problem]].concat())),
+        };
+        let facts = self.design_facts(files.others.clone())?;
+        if facts.graph_fingerprint != self.graph()?.fingerprint() {
+            problems.push("the graph has changed since the design began; `tp loop next` gives the new baseline".to_owned());
+        }
+        problems.extend(design.problems(&facts));
+        Ok(unless(problems, Proof::Designed(self.design_fingerprint(files)?)))
+    }
+
+    pub(crate) fn examine_plan(&self) -> Result<Finding> {
+        let bytes = match self.parsed(files::PLAN, |bytes| Ok(bytes.to_vec()))? {
+            Ok(bytes) => bytes,
+            Err(problem) => return Ok(Err(vec![problem])),
+        };
+        let design = if self.run.design_required { self.design()?.ok() } else { None };
+        let design = design.as_ref().map(|(design, _)| design);
+        let ground = Ground { run: self.run, index: &self.index, graph: self.graph()?, design };
+        Ok(ground.check(&bytes).map(Proof::Planned))
+    }
+
+    /// The problem, if the step has changed what its contract does not allow.
+    pub(crate) fn trespass(&self) -> Result<Option<String>> {
+        let strays = self.strays()?;
+        let way_out = match self.subject.step {
+            Step::Execute | Step::Fix => "undo that, or ask for those paths with `tp loop request --scope`",
+            Step::Evaluate | Step::Review => "this step only reads, so undo that, or submit fail",
+            _ => "this step only reads the code, so undo that",
+        };
+        let listed = text::listed(&strays);
+        Ok((!strays.is_empty()).then(|| format!("changed outside the contract: {listed}; {way_out}")))
+    }
+
+    /// Writes into the graph what a passed definition step has settled.
+    pub(crate) fn record_definition(&self, transaction: &mut Transaction, run: &mut Run) -> Result<()> {
+        let plane = &self.engine.plane;
+        let planned = |transaction: &mut Transaction, id: &str, files: &[String], keep| {
+            Graph::link(transaction, plane, id, files, LinkKind::Planned, keep).map(drop)
+        };
+        match (self.subject.step, self.requirement()) {
+            (Step::Product, Some(it)) if !it.context_files.is_empty() => {
+                planned(transaction, &it.id, &it.context_files, false)?;
+            }
+            (Step::Design, Some(it)) => {
+                let contracts = self.design()?.into_iter().flat_map(|(design, _)| design.contracts());
+                let edge = |id| Edge::new(requirement_node(&it.id), id, "changes").with_confidence(Confidence::High);
+                let is_new = |id: &String| it.contracts.iter().all(|known| known.id != *id);
+                Graph::record(transaction, plane, contracts.filter(is_new).map(edge))?;
+            }
+            (Step::Plan, _) if run.step != Step::PlanApproval => {
+                run.authorize_requirements(&self.index);
+                for task in run.tasks() {
+                    if let Some(id) = run.requirement_of(Some(task)) {
+                        planned(transaction, id, task.scope.as_slice(), true)?;
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,33 @@
+//! Whether the requirements are still the ones that were authorized.
+
+use std::collections::BTreeMap;
+
+use loopgate_core::{Digest, json, text};
+use loopgate_knowledge::{Index, Requirement};
+
+use crate::Run;
+
+impl Run {
+    fn requirements_in(&self, index: &Index) -> BTreeMap<String, String> {
+        let asked = |it: &Requirement| json::line(&(&it.functional, &it.acceptance, &it.nfr, &it.contracts));
+        let ids = self.tasks().iter().filter_map(|task| self.requirement_of(Some(task)));
+        let found = ids.filter_map(|id| index.requirement(id));
+        found.map(|it| (it.id.clone(), Digest::of(asked(it)).to_string())).collect()
+    }
+
+    /// Binds the run to what its requirements ask for now.
+    pub(crate) fn authorize_requirements(&mut self, index: &Index) {
+        self.authorized_requirements = self.requirements_in(index);
+    }
+
+    /// The question for a person, if one has changed. Under a design, that makes the design stale instead.
+    pub(crate) fn changed_authority(&self, index: &Index) -> Option<String> {
+        let now = self.requirements_in(index);
+        let changed = self.authorized_requirements.iter().filter(|(id, then)| now.get(*id) != Some(then));
+        let is_designed = |id: &String| self.design_fingerprint.is_some() && self.requirement_id.as_ref() == Some(id);
+        let ids = text::listed(changed.map(|(id, _)| id).filter(|id| !is_designed(id)));
+        (!ids.is_empty() && self.step.needs_submission()).then(|| {
+            format!("{ids} has changed since it was authorized: `tp loop approve --by NAME`, or `tp loop replan`.")
+        })
+    }
+}
