@@ -4,6 +4,7 @@
 //!
 //! Invariant: nothing here does I/O, so no path is looked up and no variable is expanded.
 
+mod fnmatch;
 mod globs;
 mod path;
 mod patterns;

@@ -1,9 +1,10 @@
-use globset::{Glob, GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
-/// Path patterns as `fnmatch` reads them: `*` crosses `/`, and `**` means no more than `*`.
+use crate::fnmatch::Pattern;
+
+/// Path patterns as Python's `fnmatchcase` reads them: `*` crosses `/`, and `**` means no more than `*`.
 ///
-/// Any text is a pattern. One that is no valid glob stands for itself.
+/// Any text is a pattern. Braces, backslashes and an unclosed `[` stand for themselves.
 ///
 /// ```
 /// let scope = loopgate_scope::Patterns::from_iter(["src/*.py", "**/x"]);
@@ -31,27 +32,30 @@ impl Patterns {
 
     /// Compiles the patterns once.
     pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
-        let set = GlobSet::new(self.0.iter().filter_map(|pattern| glob(pattern))).ok();
-        let literal = self.0.clone();
+        let patterns = self.compile();
         move |path| {
-            literal.iter().any(|pattern| pattern == path)
-                || set.as_ref().is_some_and(|set| set.is_match(path))
+            let path: Vec<_> = path.chars().collect();
+            patterns.iter().any(|pattern| pattern.is_match(&path))
         }
     }
 
-    /// Whether some path is matched by both.
+    /// Whether some text is matched by both. The answer is exact, whatever their size.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let head = |pattern: &String| pattern.split('*').next().unwrap_or_default().to_owned();
-        let meet = |a: &str, b: &str| a.starts_with(b) || b.starts_with(a);
-        self.0.iter().map(head).any(|a| other.0.iter().map(head).any(|b| meet(&a, &b)))
+        let meet =
+            |a: &str, b: &str| !differ_at_start(a, b) && Pattern::new(a).overlaps(&Pattern::new(b));
+        self.0.iter().any(|a| other.0.iter().any(|b| meet(a, b)))
+    }
+
+    fn compile(&self) -> Vec<Pattern> {
+        self.0.iter().map(|pattern| Pattern::new(pattern)).collect()
     }
 }
 
-fn glob(pattern: &str) -> Option<Glob> {
-    let mut single: Vec<_> = pattern.chars().collect();
-    single.dedup_by(|next, last| *next == '*' && *last == '*');
-    let pattern = String::from_iter(single).replace('{', "[{]").replace('}', "[}]");
-    GlobBuilder::new(&pattern).backslash_escape(false).build().ok()
+/// Tells most scopes apart without compiling them.
+fn differ_at_start(a: &str, b: &str) -> bool {
+    let is_literal = |byte| !matches!(byte, b'*' | b'?' | b'[');
+    let pairs = a.bytes().zip(b.bytes());
+    pairs.take_while(|&(a, b)| is_literal(a) && is_literal(b)).any(|(a, b)| a != b)
 }
 
 impl<S: Into<String>> FromIterator<S> for Patterns {
