@@ -1,1 +1,11 @@
 //! Dependencies, ready sets and conflict-free waves.
+//!
+//! Tasks are known by their index in the list that was given.
+//!
+//! Invariant: nothing here does I/O or recurses.
+
+mod graph;
+mod wave;
+
+pub use graph::{Flaw, Graph, MAX_TASKS};
+pub use wave::{Hold, Wave, wave};
