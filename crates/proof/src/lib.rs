@@ -32,4 +32,5 @@ pub use origin::{Origin, usual_check};
 pub use receipt::{Approval, CheckRecord, Claim, Receipt, ReceiptReport};
 pub use rules::{AfterFailedCheck, Rules};
 pub use site::Site;
+pub use sorting::is_rebuildable;
 pub use step::{Purpose, Step, run_checks};

@@ -21,25 +21,35 @@ pub(crate) fn is_bytecode(path: &Path) -> bool {
     path.iter().any(|part| part == "__pycache__")
 }
 
-impl Site {
-    /// Whether `path` is, or lies in, a build cache. Its name alone is not enough, since
-    /// `src/target/` may well be source code.
-    pub(crate) fn is_cache(&self, path: &Path, ignored: bool) -> bool {
-        let is_cache = |top: &Path| {
-            let full = self.path(top);
-            let name = format!("{}{}", files::key(top), if full.is_dir() { "/" } else { "" });
-            let parent = top.parent().unwrap_or(top);
-            let is_in_project_top = || {
-                let names = self.path(parent).read_dir().into_iter().flatten().flatten();
-                [Path::new(""), Path::new(&self.origin.folder)].contains(&parent)
-                    || names
-                        .into_iter()
-                        .any(|entry| is_manifest(&entry.file_name().to_string_lossy()))
-            };
-            generated(&name) == Some(Generated::BuildCache)
-                && (files::is_tagged_cache(&full) || ignored && is_in_project_top())
+/// Whether `path` in `checkout` is, or lies in, a build cache. Its name alone is not enough, since
+/// `src/target/` may well be source code. `project` is the way from the top to the project.
+fn is_cache(checkout: &Path, project: &Path, path: &Path, ignored: bool) -> bool {
+    let is_cache = |top: &Path| {
+        let full = checkout.join(top);
+        let name = format!("{}{}", files::key(top), if full.is_dir() { "/" } else { "" });
+        let parent = top.parent().unwrap_or(top);
+        let is_in_project_top = || {
+            let mut names = checkout.join(parent).read_dir().into_iter().flatten().flatten();
+            [Path::new(""), project].contains(&parent)
+                || names.any(|entry| is_manifest(&entry.file_name().to_string_lossy()))
         };
-        path.ancestors().any(is_cache)
+        generated(&name) == Some(Generated::BuildCache)
+            && (files::is_tagged_cache(&full) || ignored && is_in_project_top())
+    };
+    path.ancestors().any(is_cache)
+}
+
+/// Whether a new `path` in `checkout` is evidently a build cache or bytecode, and so nobody's work.
+///
+/// `project` is the way from the top of the checkout to the project.
+pub fn is_rebuildable(checkout: &Path, project: &Path, path: &Path, ignored: bool) -> bool {
+    is_bytecode(path) || is_cache(checkout, project, path, ignored)
+}
+
+impl Site {
+    /// Whether `path` is, or lies in, a build cache.
+    pub(crate) fn is_cache(&self, path: &Path, ignored: bool) -> bool {
+        is_cache(&self.path(Path::new("")), Path::new(&self.origin.folder), path, ignored)
     }
 
     /// Whether nobody's work is lost if `path` goes.

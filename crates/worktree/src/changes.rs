@@ -23,7 +23,8 @@ impl Repo {
         let index = self.scratch_index(&scratch);
         index.copy_real()?;
         self.reveal_hidden_edits(&index)?;
-        let status = "status --porcelain=v1 -z --no-renames --untracked-files=all --ignore-submodules=none";
+        let status =
+            "status --porcelain=v1 -z --no-renames --untracked-files=all --ignore-submodules=none";
         let uncommitted = index.git(status).env("GIT_OPTIONAL_LOCKS", "0").run()?;
         let committed = match base {
             Some(base) => {

@@ -59,6 +59,9 @@ pub enum GitError {
     /// A worktree holds something that no patch can stand for.
     #[error("{0}")]
     Doubtful(crate::Doubt),
+    /// A merge was not made.
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
+    Obstructed(Vec<crate::Obstacle>),
     /// A file could not be used.
     #[error(transparent)]
     Store(#[from] StoreError),

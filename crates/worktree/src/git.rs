@@ -95,6 +95,21 @@ impl Git {
         self
     }
 
+    /// Lets git share a kernel lock, which then lasts until git ends, even if we are killed.
+    pub(crate) fn holding(mut self, lock: &std::fs::File) -> Result<Self> {
+        self.command.stdin(lock.try_clone().map_err(GitError::Missing)?);
+        Ok(self)
+    }
+
+    /// For a command that prints its answer, and exits with 1 if that is "no".
+    pub(crate) fn verdict(mut self) -> Result<(bool, Vec<u8>)> {
+        let output = self.finish()?;
+        if output.status.code() == Some(1) && !output.stdout.is_empty() {
+            return Ok((false, output.stdout));
+        }
+        Ok((true, self.require_success(output)?))
+    }
+
     fn finish(&mut self) -> Result<Output> {
         tracing::debug!("git {}", self.name);
         let mut child = self.command.spawn().map_err(GitError::Missing)?;

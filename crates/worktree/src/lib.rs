@@ -3,21 +3,26 @@
 //! Objects are read and edited with gix. Whatever touches refs, an index or files goes through
 //! the `git` program, so that the user's hooks, filters and ref storage all apply.
 //!
-//! Invariant: the user's index is never written, and their files only by [`Repo::apply`] and
-//! [`Repo::apply_file`].
+//! Invariant: the user's index is written only by [`Repo::merge`], and their files only by that,
+//! [`Repo::apply`] and [`Repo::apply_file`].
 
 mod capture;
 mod changes;
 mod doubt;
 mod error;
+mod exclude;
 mod foreign;
+mod forward;
 mod git;
 mod index;
+mod linked;
+mod merge;
 mod objects;
 mod patch;
 mod repo;
 mod sandbox;
 mod stash;
+mod uncommitted;
 mod worktree;
 
 pub use capture::Capture;
@@ -26,9 +31,11 @@ pub use error::{GitError, Result};
 pub use foreign::PatchedFile;
 pub use git::LOCATING_VARIABLES;
 pub use index::Survey;
+pub use merge::Obstacle;
 pub use objects::{Change, CommitId, Edit, File, TreeId};
 pub use patch::{FileStat, SavedPatch};
 pub use repo::Repo;
 pub use sandbox::Sandbox;
 pub use stash::Stash;
+pub use uncommitted::{Standing, Uncommitted};
 pub use worktree::{Inspection, Removable, Worktree};

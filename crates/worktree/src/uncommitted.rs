@@ -1,0 +1,48 @@
+//! Everything in a checkout that its commit lacks, asked without writing to the repository.
+
+use std::path::PathBuf;
+
+use crate::capture::scratch_folder;
+use crate::git::{path, records};
+use crate::{Repo, Result};
+
+/// How git regards a path that differs from the commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It is staged, edited, deleted or in conflict.
+    Changed,
+    /// It is new.
+    Untracked,
+    /// It is new, and a pattern ignores it. A folder stands for all that is in it.
+    Ignored,
+}
+
+/// A path that differs from the commit.
+#[derive(Clone, Debug)]
+pub struct Uncommitted {
+    /// The path from the top.
+    pub path: PathBuf,
+    /// How git regards it.
+    pub standing: Standing,
+}
+
+impl Repo {
+    /// All that differs from `HEAD`, even what git was told to overlook. Submodules are left out.
+    pub fn uncommitted(&self) -> Result<Vec<Uncommitted>> {
+        let scratch = scratch_folder()?;
+        let index = self.scratch_index(&scratch);
+        index.copy_real()?;
+        self.reveal_hidden_edits(&index)?;
+        let status = index.git("status --porcelain=v1 -z --no-renames --untracked-files=all");
+        let output = status.args(["--ignored=matching", "--ignore-submodules=all"]).run()?;
+        let entry = |record: &[u8]| {
+            let standing = match record.first()? {
+                b'?' => Standing::Untracked,
+                b'!' => Standing::Ignored,
+                _ => Standing::Changed,
+            };
+            Some(Uncommitted { path: path(record.get(3..)?), standing })
+        };
+        Ok(records(&output).filter_map(entry).collect())
+    }
+}
