@@ -65,15 +65,19 @@ impl Repo {
         let written = |file: &Utf8PathBuf| file.metadata().and_then(|file| file.modified()).ok();
         let Some(began) = written(&self.note_file()) else { return Ok(()) };
         let note: Note = local::read_json(&self.note_file())?;
+        let mut locks = Vec::new();
         if self.is_at_start(&note)? {
-            let locks =
-                ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|name| self.git_dir.join(name));
-            for lock in
-                locks.into_iter().chain([self.common_dir.join(format!("{}.lock", note.branch))])
-            {
-                if written(&lock).is_some_and(|time| (began..began + LOCK_WINDOW).contains(&time)) {
-                    remove(lock.as_ref())?;
-                }
+            locks.extend(
+                ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|name| self.git_dir.join(name)),
+            );
+            locks.push(self.common_dir.join(format!("{}.lock", note.branch)));
+        } else if self.head()? == Some(note.to) {
+            // The only lock that git still holds once the branch has moved.
+            locks.push(self.git_dir.join("HEAD.lock"));
+        }
+        for lock in locks {
+            if written(&lock).is_some_and(|time| (began..began + LOCK_WINDOW).contains(&time)) {
+                remove(lock.as_ref())?;
             }
         }
         self.undo(&note)

@@ -65,7 +65,7 @@ fn a_changed_or_foreign_receipt_removes_nothing() {
 fn a_moved_project_still_merges_and_cleans_up() {
     let mut project = Project::built();
     let receipt = project.merge().unwrap();
-    project.sh("mv ../app ../moved");
+    project.sh("git worktree add -q .tp-work/t2; mv ../app ../moved");
     project.root.set_file_name("moved");
     project.merge().unwrap();
     let cleanup = clean_up(&project.plane(), &receipt, None);

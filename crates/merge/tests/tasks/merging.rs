@@ -77,12 +77,13 @@ fn a_merge_that_was_cut_short_needs_no_repair() {
         "touch .git/index.lock; rm gone a",
         "touch .git/index.lock; rm gone; cp $w/a a; mkdir d; printf ne > d/new",
         "git read-tree -mu main tp/t1; touch .git/HEAD.lock .git/refs/heads/main.lock",
-        "git merge -q tp/t1",
+        "git merge -q tp/t1; touch .git/HEAD.lock",
     ] {
         let project = Project::built();
         project.sh(&format!("echo staged >> c; git add c; {NOTE}; {left}"));
         project.merge().unwrap_or_else(|error| panic!("{left}: {error}"));
         assert_eq!(project.sh("git status -s -- '[a-z]*'; cat a d/new"), "M  c\na\ntask\nnew");
+        project.sh("git commit -qm next");
     }
 }
 
@@ -100,6 +101,20 @@ fn a_git_that_dies_before_it_moves_the_branch_is_undone() {
     project.sh("hook reference-transaction 'if grep -q heads/main; then kill -9 $PPID; fi'");
     let state = project.state();
     project.merge().unwrap_err();
+    assert_eq!(project.state(), state);
+    project.sh("rm .git/hooks/reference-transaction");
+    project.merge().unwrap();
+}
+
+#[test]
+fn changes_of_kind_are_undone_too() {
+    let project = Project::built();
+    project
+        .sh("git merge -q tp/t1; cd $w; rm -r a b d; mkdir a; echo x > a/x; ln -s c b; echo d > d
+        chmod +x c; git add -A; git commit -qm kinds");
+    project.sh("hook reference-transaction '! grep -q refs/heads/main'");
+    let state = project.state();
+    assert!(project.merge().unwrap_err().to_string().contains("hook"));
     assert_eq!(project.state(), state);
     project.sh("rm .git/hooks/reference-transaction");
     project.merge().unwrap();
