@@ -65,6 +65,9 @@ impl Lens {
     fn reason(&self, change: Change) -> Option<String> {
         let (folders, names): (Vec<_>, Vec<_>) =
             self.paths.split_whitespace().partition(|it| it.ends_with('/'));
+        // Compiling is what costs, so patterns whose fixed text is in no path are dropped first.
+        let occurs = |piece: &str| change.paths.iter().any(|path| path.contains(piece));
+        let names = names.into_iter().filter(|name| name.split('*').all(occurs));
         let is_named = Patterns::from_iter(names).matcher();
         let calls = |path: &&String| {
             let is_hit = |part: &str| {
