@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::capture::scratch_folder;
-use crate::git::{path, records};
+use crate::git::{Git, path, records};
 use crate::{CommitId, Repo, Result};
 
 impl Repo {
@@ -38,6 +38,14 @@ impl Repo {
             paths.iter().map(|path| self.seen_from_prefix(&path.to_string_lossy())).collect();
         paths.sort_unstable();
         Ok(paths)
+    }
+
+    /// The paths that are tracked, or new and not ignored, in no order. Some may be deleted.
+    ///
+    /// Only those in the folder from which the checkout was discovered count, and start there.
+    pub fn visible_paths(&self) -> Result<Vec<PathBuf>> {
+        let list = "ls-files -z --cached --others --exclude-standard";
+        Ok(records(&Git::new(self.top.join(self.prefix()), list).run()?).map(path).collect())
     }
 
     fn seen_from_prefix(&self, path: &str) -> String {

@@ -1,0 +1,158 @@
+//! Reads what each file says by itself, on all cores, and not again while it is unchanged.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{fs, io, thread};
+
+use camino::Utf8Path;
+use loopgate_core::text::MAX_INPUT_BYTES;
+use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
+use tree_sitter::Parser;
+
+use crate::language::{self, Language};
+use crate::{compose, mentions};
+
+/// Give it a new number whenever the same text would give other [`Facts`].
+pub(crate) const INDEX_NAME: &str = "graph-1.index";
+
+/// File times can be this coarse, so a younger file could change again and keep its stamp.
+const SETTLING_SECONDS: i64 = 2;
+
+pub(crate) type Index = BTreeMap<String, Facts>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub(crate) size: u64,
+    pub(crate) modified: (i64, i64),
+    changed: (i64, i64),
+    inode: u64,
+}
+
+/// What follows from one file's path and text alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub(crate) stamp: Stamp,
+    /// Whether any later change to the file is sure to alter its stamp.
+    is_settled: bool,
+    pub(crate) hash: String,
+    pub(crate) imports: Vec<String>,
+    pub(crate) mentions: Vec<String>,
+    /// The whole text, of a file that declares packages or services.
+    pub(crate) manifest: Option<String>,
+}
+
+enum Outcome {
+    Missing,
+    /// A file that can only be named by others.
+    Present,
+    Unreadable,
+    Unchanged,
+    Read(Facts),
+}
+
+#[derive(Default)]
+pub(crate) struct Reading {
+    /// The regular files, sorted.
+    pub(crate) paths: Vec<String>,
+    pub(crate) index: Index,
+    pub(crate) index_changed: bool,
+    pub(crate) unreadable: Vec<String>,
+}
+
+pub(crate) fn read(top: &Utf8Path, paths: Vec<String>, mut known: Index) -> Reading {
+    // File times come from the system's clock, whatever the store's says.
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64);
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut parser = Parser::new();
+        let claim = || {
+            let at = next.fetch_add(1, Ordering::Relaxed);
+            let path = paths.get(at)?;
+            Some((at, examine(top, path, known.get(path), now, &mut parser)))
+        };
+        Vec::from_iter(std::iter::from_fn(claim))
+    };
+    let mut outcomes = thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let others: Vec<_> = (1..cores.min(paths.len())).map(|_| scope.spawn(work)).collect();
+        let mut outcomes = work();
+        for other in others {
+            outcomes.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        outcomes
+    });
+    outcomes.sort_unstable_by_key(|(at, _)| *at);
+
+    let mut reading = Reading::default();
+    for (path, (_, outcome)) in paths.into_iter().zip(outcomes) {
+        match outcome {
+            Outcome::Missing => continue,
+            Outcome::Present => {}
+            Outcome::Unreadable => reading.unreadable.push(path.clone()),
+            Outcome::Unchanged => reading.index.extend(known.remove_entry(&path)),
+            Outcome::Read(facts) => {
+                reading.index.insert(path.clone(), facts);
+                reading.index_changed = true;
+            }
+        }
+        reading.paths.push(path);
+    }
+    reading.index_changed |= !known.is_empty();
+    reading
+}
+
+fn examine(
+    top: &Utf8Path,
+    path: &str,
+    known: Option<&Facts>,
+    now: i64,
+    parser: &mut Parser,
+) -> Outcome {
+    let file = top.join(path);
+    let stamp = match fs::metadata(&file) {
+        Ok(found) if found.is_file() => Stamp {
+            size: found.len(),
+            modified: (found.mtime(), found.mtime_nsec()),
+            changed: (found.ctime(), found.ctime_nsec()),
+            inode: found.ino(),
+        },
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            return Outcome::Unreadable;
+        }
+        _ => return Outcome::Missing,
+    };
+    if known.is_some_and(|known| known.is_settled && known.stamp == stamp) {
+        return Outcome::Unchanged;
+    }
+    let language = Language::of(path);
+    let is_manifest = language::is_manifest(path) || compose::is_compose_file(path);
+    if language.is_none() && !is_manifest && !mentions::is_artifact(path) {
+        return Outcome::Present;
+    }
+    let bytes = (stamp.size <= MAX_INPUT_BYTES).then(|| fs::read(&file).ok()).flatten();
+    let Some(bytes) = bytes else { return Outcome::Unreadable };
+    let mut text = String::from_utf8_lossy(&bytes);
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+    }
+    let hash: String = Sha1::digest(&*text)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+    let is_settled = stamp.changed.0 + SETTLING_SECONDS < now;
+    match known.filter(|known| known.hash == hash) {
+        Some(known) if known.stamp == stamp && !is_settled => Outcome::Unchanged,
+        Some(known) => Outcome::Read(Facts { stamp, is_settled, ..known.clone() }),
+        None => {
+            let text = text.trim_start_matches('\u{feff}');
+            Outcome::Read(Facts {
+                stamp,
+                is_settled,
+                hash,
+                imports: language.map_or_else(Vec::new, |language| language.imports(text, parser)),
+                mentions: mentions::find(text, language.is_some()),
+                manifest: is_manifest.then(|| text.to_owned()),
+            })
+        }
+    }
+}
