@@ -22,6 +22,14 @@ fn visit(node: Node<'_>, text: &str, found: &mut BTreeSet<String>) -> bool {
             found.insert(package.clone());
             if package.ends_with('.') { package } else { package + "." }
         }
+        // A statement that the grammar could not finish still names its package.
+        ("ERROR", _) => {
+            let parts = Vec::from_iter(node.children(&mut node.walk()));
+            let heads =
+                parts.windows(3).filter(|run| run[0].kind() == "from" && run[2].kind() == "import");
+            found.extend(heads.map(|run| joined(source(run[1], text))));
+            return false;
+        }
         _ => return false,
     };
     for name in node.children_by_field_name("name", &mut node.walk()) {

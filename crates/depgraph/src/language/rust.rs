@@ -146,7 +146,11 @@ impl Crates {
             "std" | "core" | "alloc" => None,
             "crate" => deepest(root.unwrap_or(own), rest, tree),
             "self" => {
-                let step = |name| if name == "super" { ".." } else { name };
+                let step = |name| match name {
+                    "super" => "..",
+                    "self" => ".",
+                    name => name,
+                };
                 let way: Vec<_> = rest.split('/').map(step).collect();
                 deepest("", &join(own, &way.join("/"))?, tree)
             }
