@@ -16,6 +16,7 @@
 //! Invariant: nothing here does I/O or reads a clock.
 
 mod ending;
+pub mod hook;
 mod host;
 mod hosts;
 mod launch;

@@ -1,8 +1,8 @@
-//! What a path pattern covers, and what a shell line runs.
+//! What a path pattern covers, and what a shell line runs and writes.
 //!
 //! Paths are `/`-separated and relative to the top of the repository, which is `""`.
 //!
-//! Invariant: nothing here does I/O, so no path is looked up and no variable is expanded.
+//! Invariant: nothing here does I/O, so no path is looked up and no environment is read.
 
 mod globs;
 mod path;

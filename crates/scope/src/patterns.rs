@@ -26,7 +26,14 @@ impl Patterns {
 
     /// Whether a pattern matches `path`. For many paths, use [`Self::matcher`].
     pub fn is_match(&self, path: &str) -> bool {
-        self.matcher()(path)
+        self.0.iter().any(|pattern| {
+            // Compiling a glob costs more than all else that the hook does.
+            if pattern.contains(['?', '[']) {
+                Self::from_iter([pattern]).matcher()(path)
+            } else {
+                matches_stars(pattern, path).is_some()
+            }
+        })
     }
 
     /// Compiles the patterns once.
@@ -45,6 +52,15 @@ impl Patterns {
         let meet = |a: &str, b: &str| a.starts_with(b) || b.starts_with(a);
         self.0.iter().map(head).any(|a| other.0.iter().map(head).any(|b| meet(&a, &b)))
     }
+}
+
+fn matches_stars(pattern: &str, path: &str) -> Option<()> {
+    let mut pieces = pattern.split('*');
+    let rest = path.strip_prefix(pieces.next()?)?;
+    let Some(last) = pieces.next_back() else { return rest.is_empty().then_some(()) };
+    pieces
+        .try_fold(rest.strip_suffix(last)?, |rest, piece| Some(rest.split_once(piece)?.1))
+        .map(drop)
 }
 
 fn glob(pattern: &str) -> Option<Glob> {

@@ -42,6 +42,54 @@ impl Command {
         (is_path || is_script).then_some(first)
     }
 
+    /// The subcommand of `git` and its arguments. Of any other program, all the arguments.
+    pub fn arguments(&self) -> &[String] {
+        let all = self.words.get(1..).unwrap_or_default();
+        if self.program() == "git" { split_options(all, super::git::VALUED).1 } else { all }
+    }
+
+    /// Whether it is a shell or another interpreter.
+    pub(super) fn interprets(&self) -> bool {
+        INTERPRETERS.iter().any(|known| known.runs(&self.words))
+    }
+
+    /// Whether it is a shell that takes its commands from standard input.
+    pub(super) fn reads_commands(&self) -> bool {
+        SHELL.runs(&self.words) && self.script().is_none() && self.inner_line().is_none()
+    }
+
+    /// The commands that it starts on others' behalf. What `xargs` will add is a variable.
+    pub(super) fn started(&self) -> Vec<Self> {
+        let start = |words: Vec<String>| Self { words, ..self.clone() }.unwrapped();
+        let arguments = self.arguments();
+        if let Some(rest) = LAUNCHERS.iter().find_map(|launcher| after(launcher, &self.words)) {
+            return vec![start(split_options(rest, LAUNCHER_VALUED).1.to_vec())];
+        }
+        match self.program() {
+            "xargs" | "parallel" => {
+                let valued = ["-I", "-n", "-P", "-L", "-d", "-a", "-s", "-E", "-j"];
+                let (options, words) = split_options(arguments, &valued);
+                let words = match value(options, &["-I"]) {
+                    Some(mark) => words.iter().map(|word| word.replace(mark, "$input")).collect(),
+                    None if words.is_empty() => return Vec::new(),
+                    None => [words, &["$input".to_owned()]].concat(),
+                };
+                vec![start(words)]
+            }
+            "find" => {
+                let is_action = |word: &String| matches!(&**word, "-exec" | "-execdir" | "-ok");
+                let actions = arguments.split(is_action).skip(1);
+                let each = |action: &[String], top: &str| {
+                    let words = action.iter().take_while(|word| *word != ";" && *word != "+");
+                    start(words.map(|word| word.replace("{}", &format!("{top}/"))).collect())
+                };
+                let tops = super::writers::searched(arguments);
+                actions.flat_map(|action| tops.iter().map(move |top| each(action, top))).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The line that `sh -c` is given.
     pub(super) fn inner_line(&self) -> Option<&str> {
         let (options, operands) = split_options(self.words.get(1..)?, SHELL.valued);
@@ -100,7 +148,10 @@ fn after<'a>(start: &str, words: &'a [String]) -> Option<&'a [String]> {
 }
 
 /// Splits `arguments` into the leading options, with their values, and the rest.
-fn split_options<'a>(arguments: &'a [String], valued: &[&str]) -> (&'a [String], &'a [String]) {
+pub(super) fn split_options<'a>(
+    arguments: &'a [String],
+    valued: &[&str],
+) -> (&'a [String], &'a [String]) {
     let mut end = 0;
     while let Some(option) = arguments.get(end).filter(|w| w.starts_with('-') && w.len() > 1) {
         // In a cluster such as `-euo pipefail`, only the last letter can take the next word.
@@ -114,7 +165,7 @@ fn split_options<'a>(arguments: &'a [String], valued: &[&str]) -> (&'a [String],
 }
 
 /// The flags in one option: `--long` itself, or each letter of a short cluster.
-fn flags(option: &str) -> impl Iterator<Item = String> {
+pub(super) fn flags(option: &str) -> impl Iterator<Item = String> {
     let long = option.starts_with("--").then(|| option.to_owned());
     let letters = option.strip_prefix('-').filter(|_| long.is_none()).unwrap_or_default();
     long.into_iter().chain(letters.chars().map(|letter| format!("-{letter}")))
@@ -126,7 +177,7 @@ fn has_flag(options: &[String], names: &[&str]) -> bool {
     options.iter().flat_map(|o| flags(o).take_while(is_plain)).any(|flag| names.contains(&&*flag))
 }
 
-fn value<'a>(arguments: &'a [String], names: &[&str]) -> Option<&'a str> {
+pub(super) fn value<'a>(arguments: &'a [String], names: &[&str]) -> Option<&'a str> {
     arguments.iter().enumerate().find_map(|(at, word)| {
         names.iter().find_map(|name| match word.strip_prefix(name)? {
             "" => arguments.get(at + 1).map(String::as_str),

@@ -1,10 +1,15 @@
 //! The simple commands in a shell line or script, found without running it.
 
 mod command;
+mod effect;
+mod git;
 mod programs;
 mod syntax;
+mod variables;
+mod writers;
 
 pub use command::Command;
+pub use effect::{Effect, Reach};
 
 /// Every simple command in `line`, in the order in which they are written.
 ///
@@ -18,5 +23,26 @@ pub use command::Command;
 /// assert_eq!(commands[1].script(), Some("run all.sh"));
 /// ```
 pub fn commands(line: &str) -> Vec<Command> {
-    syntax::commands(line, String::new(), 0)
+    syntax::read(line, None).commands
+}
+
+/// What a line runs, and what that does to files.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// Its commands, with those that `eval`, `xargs`, `find -exec` and launchers start.
+    pub commands: Vec<Command>,
+    /// What its redirections and its well-known programs do.
+    pub effects: Vec<Effect>,
+}
+
+/// Reads `line`, filling in `variables` and those that the line itself sets.
+///
+/// ```
+/// use loopgate_scope::shell::{Effect, Reach, read};
+///
+/// let reading = read("cd ~ && f=a; echo x>$f", &[("HOME", "/home/me")]);
+/// assert_eq!(reading.effects, [Effect::Write("/home/me/a".into(), Reach::File)]);
+/// ```
+pub fn read(line: &str, variables: &[(&str, &str)]) -> Reading {
+    syntax::read(line, Some(variables::Variables::new(variables)))
 }

@@ -16,6 +16,9 @@ pub(super) const WRAPPERS: &[Wrapper] = &[
     Wrapper { names: &["timeout"], valued: &["-s", "--signal", "-k", "--kill-after"], operands: 1 },
     Wrapper { names: &["nice"], valued: &["-n", "--adjustment"], operands: 0 },
     Wrapper { names: &["stdbuf"], valued: &["-i", "-o", "-e"], operands: 0 },
+    Wrapper { names: &["sudo", "doas"], valued: &["-u", "--user", "-g", "-p"], operands: 0 },
+    Wrapper { names: &["flock"], valued: &["-w", "--timeout", "-E"], operands: 1 },
+    Wrapper { names: &["busybox", "setsid", "xvfb-run"], valued: &[], operands: 0 },
     Wrapper { names: &["builtin", "command", "cross-env", "nohup"], valued: &[], operands: 0 },
 ];
 

@@ -1,8 +1,12 @@
-//! From bash's syntax tree to commands.
+//! From bash's syntax tree to commands and their effects.
+
+use std::collections::HashMap;
 
 use tree_sitter::{Node, Parser};
 
 use super::command::{Command, assignment};
+use super::variables::Variables;
+use super::{Effect, Reach, Reading, effect};
 
 /// How many levels of `sh -c` are opened. A deeper one is listed, but not what it runs.
 const MAX_NESTED_SHELLS: usize = 16;
@@ -12,40 +16,124 @@ enum Step<'tree> {
     ReturnTo(String),
 }
 
-/// The commands of `line`, which starts in `folder` inside `depth` other shells.
-pub(super) fn commands(line: &str, mut folder: String, depth: usize) -> Vec<Command> {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the parser");
-    let Some(tree) = parser.parse(line, None) else { return Vec::new() };
+/// What the grammar hangs on a statement, though it belongs to the last command in it.
+#[derive(Default)]
+struct Trailing<'tree> {
+    words: Vec<Node<'tree>>,
+    input: Option<String>,
+}
 
-    let mut found = Vec::new();
-    // The input decides how deep the tree is, so the walk keeps a stack of its own.
-    let mut steps = vec![Step::Visit { node: tree.root_node(), parent: "" }];
-    while let Some(step) = steps.pop() {
-        let (node, parent) = match step {
-            Step::Visit { node, parent } => (node, parent),
-            Step::ReturnTo(outer) => {
-                folder = outer;
-                continue;
-            }
-        };
-        if keeps_cd_to_itself(node, parent) {
-            steps.push(Step::ReturnTo(folder.clone()));
+struct Reader {
+    found: Reading,
+    /// With none, words stay as they are written and only commands are listed.
+    variables: Option<Variables>,
+}
+
+pub(super) fn read(line: &str, variables: Option<Variables>) -> Reading {
+    let mut reader = Reader { found: Reading::default(), variables };
+    reader.line(line, String::new(), 0);
+    reader.found
+}
+
+impl Reader {
+    /// Reads `line`, which starts in `folder` inside `depth` other shells.
+    fn line(&mut self, line: &str, mut folder: String, depth: usize) {
+        let mut parser = Parser::new();
+        parser
+            .set_language(&tree_sitter_bash::LANGUAGE.into())
+            .expect("the grammar fits the parser");
+        let Some(tree) = parser.parse(line, None) else { return };
+        if tree.root_node().has_error() {
+            self.found.effects.push(Effect::Code("shell syntax that cannot be read".into()));
         }
-        let mut children = children(node);
-        if let Some(command) = command(node, parent, line, &folder) {
-            folder = command.destination().unwrap_or(folder);
-            found.push(command.clone());
-            if let Some(inner) = command.inner_line().filter(|_| depth < MAX_NESTED_SHELLS) {
-                found.extend(commands(inner, command.folder.clone(), depth + 1));
-                // Its substitutions have just been listed.
-                children.retain(|&child| unquote(child, line) != inner);
+
+        let mut trailing = HashMap::new();
+        // The input decides how deep the tree is, so the walk keeps a stack of its own.
+        let mut steps = vec![Step::Visit { node: tree.root_node(), parent: "" }];
+        while let Some(step) = steps.pop() {
+            let (node, parent) = match step {
+                Step::Visit { node, parent } => (node, parent),
+                Step::ReturnTo(outer) => {
+                    folder = outer;
+                    continue;
+                }
+            };
+            if keeps_cd_to_itself(node, parent) {
+                steps.push(Step::ReturnTo(folder.clone()));
             }
+            if self.variables.is_some() {
+                trailing.extend(trailing_of(node, line));
+                let output = output(node, line).map(|target| self.expand(target));
+                self.found
+                    .effects
+                    .extend(output.map(|to| effect::write(&folder, &to, Reach::File)));
+            }
+            let mut children = children(node);
+            let Trailing { words, input } = trailing.remove(&node.id()).unwrap_or_default();
+            if let Some(mut parts) = parts(node, parent) {
+                parts.extend(words);
+                let command = self.command(&parts, line, &folder);
+                folder = self.destination(&command).unwrap_or(folder);
+                if let Some(inner) = command.inner_line().filter(|_| depth < MAX_NESTED_SHELLS) {
+                    // Its substitutions are listed with it.
+                    children.retain(|&child| unquote(child, line) != inner);
+                }
+                self.add(&command, input, depth);
+            }
+            let parent = node.kind();
+            steps.extend(children.into_iter().rev().map(|node| Step::Visit { node, parent }));
         }
-        let parent = node.kind();
-        steps.extend(children.into_iter().rev().map(|node| Step::Visit { node, parent }));
     }
-    found
+
+    /// Lists `command` and what it runs.
+    fn add(&mut self, command: &Command, input: Option<String>, depth: usize) {
+        self.found.commands.push(command.clone());
+        if depth >= MAX_NESTED_SHELLS {
+            return self.found.effects.push(Effect::Sweep("a command nested this deep".into()));
+        }
+        let mut inner = command.inner_line().map(str::to_owned);
+        if let Some(variables) = &mut self.variables {
+            variables.learn(command);
+            inner = inner.or(input.filter(|_| command.reads_commands()));
+            if command.program() == "eval" {
+                inner = Some(command.arguments().join(" "));
+            }
+            if inner.is_none() {
+                self.found.effects.extend(effect::of(command));
+            }
+            command.started().iter().for_each(|started| self.add(started, None, depth + 1));
+        }
+        if let Some(inner) = inner {
+            self.line(&inner, command.folder.clone(), depth + 1);
+        }
+    }
+
+    fn command(&self, parts: &[Node], line: &str, folder: &str) -> Command {
+        let mut command = Command { folder: folder.to_owned(), ..Command::default() };
+        for &part in parts.iter().filter(|part| !part.kind().ends_with("_redirect")) {
+            let written = unquote(part, line);
+            let word = self.expand(written.clone());
+            let is_bare = line.get(part.byte_range()).is_some_and(|text| text.starts_with('$'));
+            if part.kind() == "variable_assignment" && command.words.is_empty() {
+                command.assignments.extend(assignment(&word));
+            } else if is_bare && word != written {
+                command.words.extend(word.split_whitespace().map(str::to_owned));
+            } else {
+                command.words.push(word);
+            }
+        }
+        command.unwrapped()
+    }
+
+    fn expand(&self, word: String) -> String {
+        self.variables.as_ref().map(|variables| variables.expand(&word)).unwrap_or(word)
+    }
+
+    fn destination(&self, command: &Command) -> Option<String> {
+        let moves = self.variables.is_some() && matches!(command.program(), "cd" | "pushd");
+        let target = command.arguments().last().filter(|target| moves && *target != "-");
+        command.destination().or_else(|| Some(effect::join(&command.folder, target?)))
+    }
 }
 
 fn keeps_cd_to_itself(node: Node, parent: &str) -> bool {
@@ -59,28 +147,45 @@ fn keeps_cd_to_itself(node: Node, parent: &str) -> bool {
     }
 }
 
-/// The simple command that `node` is, if it is one.
-fn command(node: Node, parent: &str, line: &str, folder: &str) -> Option<Command> {
-    let parts = match node.kind() {
-        "command" | "variable_assignments" => children(node),
-        "declaration_command" | "unset_command" => node.children(&mut node.walk()).collect(),
-        "variable_assignment"
-            if !parent.ends_with("command") && parent != "variable_assignments" =>
-        {
-            vec![node]
-        }
-        _ => return None,
-    };
-    let mut command = Command { folder: folder.to_owned(), ..Command::default() };
-    for part in parts.into_iter().filter(|part| !part.kind().ends_with("_redirect")) {
-        let word = unquote(part, line);
-        if part.kind() == "variable_assignment" && command.words.is_empty() {
-            command.assignments.extend(assignment(&word));
-        } else {
-            command.words.push(word);
-        }
+/// The words of the simple command that `node` is, if it is one.
+fn parts<'tree>(node: Node<'tree>, parent: &str) -> Option<Vec<Node<'tree>>> {
+    let stands_alone = !parent.ends_with("command") && parent != "variable_assignments";
+    match node.kind() {
+        "command" | "variable_assignments" => Some(children(node)),
+        "declaration_command" | "unset_command" => Some(node.children(&mut node.walk()).collect()),
+        "variable_assignment" if stands_alone => Some(vec![node]),
+        _ => None,
     }
-    Some(command.unwrapped())
+}
+
+/// The file that `node` opens for writing, if it is such a redirection.
+fn output(node: Node, line: &str) -> Option<String> {
+    if node.kind() != "file_redirect" {
+        return None;
+    }
+    let target = node.child_by_field_name("destination")?;
+    let operator = line.get(node.start_byte()..target.start_byte())?.trim();
+    let path = unquote(target, line);
+    let copies = operator.ends_with('&') && path.chars().all(|c| c.is_ascii_digit() || c == '-');
+    (operator.contains('>') && !copies && target.kind() != "process_substitution").then_some(path)
+}
+
+fn trailing_of<'tree>(node: Node<'tree>, line: &str) -> Option<(usize, Trailing<'tree>)> {
+    if node.kind() != "redirected_statement" {
+        return None;
+    }
+    let mut last = node.child_by_field_name("body")?;
+    while matches!(last.kind(), "list" | "pipeline" | "negated_command") {
+        last = children(last).pop()?;
+    }
+    let mut trailing = Trailing::default();
+    for redirect in children(node) {
+        let mut cursor = redirect.walk();
+        trailing.words.extend(redirect.children_by_field_name("destination", &mut cursor).skip(1));
+        let body = children(redirect).into_iter().find(|child| child.kind() == "heredoc_body");
+        trailing.input = body.map(|body| unquote(body, line)).or(trailing.input);
+    }
+    Some((last.id(), trailing))
 }
 
 fn unquote(node: Node, line: &str) -> String {

@@ -1,0 +1,170 @@
+//! The common programs that write the files which their arguments name.
+
+use super::command::{flags, value};
+use super::effect::{is_computed, join, write};
+use super::{Command, Effect, Reach};
+
+/// A program's arguments, with options allowed anywhere before `--`.
+pub(super) struct Arguments<'a> {
+    flags: Vec<String>,
+    pub(super) operands: Vec<&'a str>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(super) fn new(words: &'a [String], valued: &[&str]) -> Self {
+        let mut found = Self { flags: Vec::new(), operands: Vec::new() };
+        let mut words = words.iter();
+        while let Some(word) = words.next() {
+            if word == "--" {
+                found.operands.extend(words.by_ref().map(String::as_str));
+            } else if word.starts_with('-') && word.len() > 1 {
+                let mut letters = flags(word.split('=').next().unwrap_or_default()).peekable();
+                while let Some(flag) = letters.next() {
+                    let takes_value = valued.contains(&&*flag);
+                    found.flags.push(flag);
+                    if takes_value {
+                        if letters.peek().is_none() && !word.contains('=') {
+                            words.next();
+                        }
+                        break;
+                    }
+                }
+            } else if !word.is_empty() {
+                found.operands.push(word);
+            }
+        }
+        found
+    }
+
+    pub(super) fn has(&self, names: &[&str]) -> bool {
+        self.flags.iter().any(|flag| names.contains(&&**flag))
+    }
+}
+
+/// The options of `program` that take a value.
+fn valued(program: &str) -> &'static [&'static str] {
+    match program {
+        "cp" | "mv" | "ln" => &["-t", "--target-directory", "-S"],
+        "install" => &["-t", "--target-directory", "-m", "--mode", "-o", "-g"],
+        "rsync" => &["-e", "--exclude", "--include", "--filter"],
+        "mkdir" | "mkfifo" => &["-m", "--mode"],
+        "touch" => &["-d", "--date", "-r", "--reference", "-t"],
+        "truncate" | "shred" => &["-s", "--size", "-r", "-n"],
+        "sed" | "gsed" => &["-e", "--expression", "-f", "--file"],
+        "perl" | "ruby" => &["-e", "-E", "-I", "-M", "-m", "-r"],
+        "awk" | "gawk" => &["-i", "-v", "-F", "-f"],
+        "tar" => &["-f", "--file", "-C", "--directory"],
+        "curl" => &["-o", "-H", "-d", "-X", "-u"],
+        _ => &[],
+    }
+}
+
+/// The folders in which `find` starts.
+pub(super) fn searched(words: &[String]) -> Vec<&str> {
+    let words =
+        words.iter().map(String::as_str).skip_while(|word| matches!(*word, "-L" | "-H" | "-P"));
+    let tops: Vec<_> = words.take_while(|word| !word.starts_with(['-', '(', '!'])).collect();
+    if tops.is_empty() { vec!["."] } else { tops }
+}
+
+pub(super) fn effects(command: &Command) -> Vec<Effect> {
+    let (program, words) = (command.program(), command.arguments());
+    let arguments = Arguments::new(words, valued(program));
+    let operands = &*arguments.operands;
+    let each = |paths: &[&str], reach| -> Vec<Effect> {
+        let files = paths.iter().filter(|path| **path != "-");
+        files.map(|path| write(&command.folder, path, reach)).collect()
+    };
+    let named = |names: &[&str]| each(value(words, names).as_slice(), Reach::File);
+    let unpacked = |names: &[&str]| match value(words, names) {
+        Some(folder) => each(&[&format!("{folder}/")], Reach::Tree),
+        None => vec![Effect::Sweep(format!("unpacking with `{program}`"))],
+    };
+    let after_first = operands.get(1..).unwrap_or_default();
+    match program {
+        _ if arguments.has(&["--help", "--version", "--dry-run"]) => Vec::new(),
+        "rm" | "rmdir" | "unlink" | "shred" | "rimraf" => each(operands, Reach::Tree),
+        "tee" | "touch" | "truncate" | "sponge" | "mkfifo" => each(operands, Reach::File),
+        "mkdir" => each(operands, Reach::Folder),
+        "install" if arguments.has(&["-d"]) => each(operands, Reach::Folder),
+        "chmod" if arguments.has(&["-x", "-w", "-r"]) => each(operands, Reach::File),
+        "chmod" | "chown" | "chgrp" => each(after_first, Reach::File),
+        "cp" | "mv" | "ln" | "install" | "rsync" => placed(command, words, program),
+        "sed" | "gsed" | "perl" | "ruby" if arguments.has(&["-i", "--in-place"]) => {
+            let has_script = arguments.has(&["-e", "--expression", "-f", "--file"])
+                || (program == "perl" && arguments.has(&["-E"]));
+            each(if has_script { operands } else { after_first }, Reach::File)
+        }
+        "awk" | "gawk" if value(words, &["-i"]) == Some("inplace") => {
+            each(after_first, Reach::File)
+        }
+        "dd" => named(&["of="]),
+        "sort" => named(&["-o", "--output"]),
+        "uniq" => each(
+            Arguments::new(words, &["-f", "-s", "-w"]).operands.get(1..).unwrap_or_default(),
+            Reach::File,
+        ),
+        "curl" => {
+            each(clustered(words, 'o').or(value(words, &["--output"])).as_slice(), Reach::File)
+        }
+        "wget" => each(
+            clustered(words, 'O').or(value(words, &["--output-document"])).as_slice(),
+            Reach::File,
+        ),
+        "gzip" | "gunzip" | "bzip2" | "xz" if !arguments.has(&["-c", "--stdout", "-l", "-t"]) => {
+            each(operands, Reach::File)
+        }
+        "find" if words.iter().any(|word| word == "-delete") => searched(words)
+            .iter()
+            .flat_map(|top| each(&[&format!("{top}/")], Reach::Tree))
+            .collect(),
+        "tar" => {
+            let old_style = words.first().filter(|word| !word.starts_with('-'));
+            let does = |letter: char, long| {
+                old_style.is_some_and(|word| word.contains(letter))
+                    || arguments.has(&[&format!("-{letter}"), long])
+            };
+            if does('x', "--extract") && !does('O', "--to-stdout") {
+                unpacked(&["-C", "--directory"])
+            } else if does('c', "--create") {
+                let second = old_style.filter(|word| word.contains('f')).and(words.get(1));
+                let archive = second.map(String::as_str).or(clustered(words, 'f'));
+                each(archive.or(value(words, &["--file"])).as_slice(), Reach::File)
+            } else {
+                Vec::new()
+            }
+        }
+        "unzip" if !arguments.has(&["-l", "-t", "-p", "-v", "-Z"]) => unpacked(&["-d"]),
+        "patch" => vec![Effect::Sweep("`patch`".into())],
+        _ => Vec::new(),
+    }
+}
+
+/// The value of a short option that may end a cluster, as in `-sSLo file`.
+fn clustered(words: &[String], letter: char) -> Option<&str> {
+    let ends =
+        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with(letter);
+    words.get(words.iter().position(ends)? + 1).map(String::as_str)
+}
+
+/// The effects of `program`, which is one that copies or moves, when it is given `words`.
+pub(super) fn placed(command: &Command, words: &[String], program: &str) -> Vec<Effect> {
+    let mut sources = Arguments::new(words, valued(program)).operands;
+    let folder = value(words, &["-t", "--target-directory"]).filter(|_| program != "rsync");
+    let beside = (program == "ln" && sources.len() == 1).then_some(".");
+    let Some(to) = folder.or(beside).or_else(|| sources.pop()) else { return Vec::new() };
+    let to = join(&command.folder, to);
+    let mut effects = Vec::new();
+    for source in sources {
+        if program == "mv" {
+            effects.push(write(&command.folder, source, Reach::Tree));
+        }
+        let name = source.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned();
+        effects.push(if is_computed(&to) {
+            write("", &to, Reach::File)
+        } else {
+            Effect::Place { to: to.clone(), name }
+        });
+    }
+    effects
+}
