@@ -2,7 +2,7 @@
 
 use loopgate_core::{Digest, Name, RelPath, json, text};
 use loopgate_plane::{Audit, Checkout, Plane};
-use loopgate_store::{LOCK_PATIENCE, StoreError, Transaction, View};
+use loopgate_store::{LOCK_PATIENCE, Transaction, View};
 use loopgate_worktree::CommitId;
 
 use crate::event::Event;
@@ -52,9 +52,8 @@ impl Slot {
 
     pub(crate) fn read(&self, view: &View) -> Result<Option<Active>> {
         let Some(contract) = view.get(&self.file())? else { return Ok(None) };
-        let file = self.snapshot_file();
-        let bytes = view.bytes(&file)?.unwrap_or_default();
-        let id = text::decode(&bytes).map_err(StoreError::damaged(&file))?;
+        let bytes = view.bytes(&self.snapshot_file())?.unwrap_or_default();
+        let id = text::decode(&bytes).unwrap_or_default();
         Ok(Some(Active { contract, snapshot: id.trim().parse().ok() }))
     }
 
