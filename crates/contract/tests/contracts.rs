@@ -17,7 +17,7 @@ proptest! {
     fn no_scope_opens_a_secret(folder in "([a-c]/){0,3}", name in r"\.env|secrets/a|\.taskplane/a") {
         let paths = [folder + &name];
         let scope = Patterns::from_iter(["**", &paths[0]]);
-        prop_assert_eq!(Contract::build("t", scope.clone(), "true").strays(&paths), paths.clone());
+        prop_assert_eq!(Contract::build("t", scope.clone(), "true").strays(&paths), &paths[..]);
         prop_assert_eq!(Contract::read_only("t", scope).strays(&paths), paths);
     }
 

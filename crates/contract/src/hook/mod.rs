@@ -138,4 +138,6 @@ fn shares(origin: Option<Site>, visit: &Visit) -> Vec<(Site, Call)> {
         share.blind.clone_from(&whole.blind);
     }
     shares
+        .retain(|(_, share)| is_alone || !(share.commands.is_empty() && share.targets.is_empty()));
+    shares
 }

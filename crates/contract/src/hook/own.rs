@@ -37,6 +37,13 @@ impl<'a> OwnCall<'a> {
         Some(Self::new(words().skip_while(|word| !is_tp(word)).skip(1)))
     }
 
+    /// A `tp loop` that some unknown program is asked to run.
+    pub(super) fn wrapped(command: &'a Command) -> Option<Self> {
+        let at = command.words.windows(2).position(|pair| is_tp(&pair[0]) && pair[1] == "loop")?;
+        let call = Self::new(command.words[at + 1..].iter().map(String::as_str));
+        (!FILTERS.contains(&command.program())).then_some(call)
+    }
+
     /// What look like calls in code that cannot be parsed.
     pub(super) fn mentioned(code: &'a str) -> Vec<Self> {
         let words = code.split(|c: char| !c.is_alphanumeric() && !"-_./".contains(c));
@@ -111,7 +118,7 @@ pub(super) fn are_closing(commands: &[Command]) -> bool {
     are_only(commands, |call| call.is_closing())
 }
 
-/// Whether `path` is how a line names `tp`.
+/// Whether the script that a line cannot see into is `tp`, called by its path.
 pub(super) fn is_own_script(unseen: &str) -> bool {
     is_tp(unseen.trim_end_matches('`'))
 }

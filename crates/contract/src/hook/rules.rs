@@ -98,10 +98,17 @@ pub(super) fn reserved(call: &Call) -> Vec<String> {
     let code = inline_code(call).map(OwnCall::mentioned).unwrap_or_default();
     call.commands
         .iter()
-        .filter_map(OwnCall::of)
+        .filter_map(|it| OwnCall::of(it).or_else(|| OwnCall::wrapped(it)))
         .chain(code)
         .filter_map(|own| own.reserved())
         .collect()
+}
+
+fn mentions_protected(text: &str) -> bool {
+    text.contains(STATE_FOLDERS[0])
+        || HOOK_SETTINGS.iter().any(|(folder, files)| {
+            files.iter().any(|file| text.contains(&format!("{folder}/{file}")))
+        })
 }
 
 fn inline_code(call: &Call) -> Option<&str> {
@@ -115,8 +122,17 @@ pub(super) fn overreach(call: &Call, places: &Places) -> Vec<String> {
     let decisions = reserved(call)
         .into_iter()
         .map(|name| format!("`{name}` is for the driver or a person, not for a worker"));
-    let touches_state = inline_code(call).is_some_and(|code| code.contains(STATE_FOLDERS[0]));
-    let code = touches_state.then(|| "a worker may not run code on tp's own state".to_owned());
+    // Where no path can be looked up, a mention is enough. A link would be a second way in.
+    let unseen = call.blind.iter().filter_map(|effect| match effect {
+        Effect::Unseen(what) => Some(what.as_str()),
+        _ => None,
+    });
+    let linked =
+        call.commands.iter().filter(|it| it.program() == "ln").flat_map(Command::arguments);
+    let mut texts = unseen.chain(linked.map(String::as_str)).chain(inline_code(call));
+    let code = texts
+        .any(mentions_protected)
+        .then(|| "a worker may not change tp's own state or hook settings".to_owned());
     decisions
         .chain(code)
         .chain(call.targets.iter().filter_map(|it| places.protection(it)))

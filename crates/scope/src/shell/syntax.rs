@@ -27,10 +27,12 @@ struct Reader {
     found: Reading,
     /// With none, words stay as they are written and only commands are listed.
     variables: Option<Variables>,
+    /// The folders to which `cd -` and `popd` go back.
+    left: Vec<String>,
 }
 
 pub(super) fn read(line: &str, variables: Option<Variables>) -> Reading {
-    let mut reader = Reader { found: Reading::default(), variables };
+    let mut reader = Reader { found: Reading::default(), variables, left: Vec::new() };
     reader.line(line, String::new(), 0);
     reader.found
 }
@@ -61,7 +63,8 @@ impl Reader {
             if keeps_cd_to_itself(node, parent) {
                 steps.push(Step::ReturnTo(folder.clone()));
             }
-            if self.variables.is_some() {
+            if let Some(variables) = &mut self.variables {
+                variables.enter(&folder);
                 trailing.extend(trailing_of(node, line));
                 let output = output(node, line).map(|target| self.expand(target));
                 self.found
@@ -129,10 +132,18 @@ impl Reader {
         self.variables.as_ref().map(|variables| variables.expand(&word)).unwrap_or(word)
     }
 
-    fn destination(&self, command: &Command) -> Option<String> {
-        let moves = self.variables.is_some() && matches!(command.program(), "cd" | "pushd");
-        let target = command.arguments().last().filter(|target| moves && *target != "-");
-        command.destination().or_else(|| Some(effect::join(&command.folder, target?)))
+    fn destination(&mut self, command: &Command) -> Option<String> {
+        if self.variables.is_none() {
+            return command.destination();
+        }
+        let target = match (command.program(), command.arguments().last().map(String::as_str)) {
+            ("popd", _) | ("cd", Some("-")) => return self.left.pop(),
+            ("cd", None) => self.expand("~".to_owned()),
+            ("cd" | "pushd", Some(target)) => target.to_owned(),
+            _ => return None,
+        };
+        self.left.push(command.folder.clone());
+        command.destination().or_else(|| Some(effect::join(&command.folder, &target)))
     }
 }
 

@@ -135,9 +135,26 @@ pub(super) fn effects(command: &Command) -> Vec<Effect> {
             }
         }
         "unzip" if !arguments.has(&["-l", "-t", "-p", "-v", "-Z"]) => unpacked(&["-d"]),
+        _ if rewrites(program, &arguments) => {
+            vec![Effect::Unseen(format!("what `{program}` rewrites"))]
+        }
         "patch" => vec![Effect::Sweep("`patch`".into())],
         _ => Vec::new(),
     }
+}
+
+/// Whether it is a formatter or a linter that is asked to change the sources.
+fn rewrites(program: &str, arguments: &Arguments) -> bool {
+    let formats = match (program, arguments.operands.first()) {
+        ("cargo" | "go" | "ruff", Some(&("fmt" | "fix" | "format"))) => true,
+        ("black" | "isort" | "rustfmt", _) => true,
+        ("gofmt" | "goimports" | "clang-format", _) => arguments.has(&["-w", "-i"]),
+        _ => arguments.has(&["--fix", "--write"]),
+    };
+    formats
+        && !["--check", "--diff"]
+            .iter()
+            .any(|it| arguments.has(&[it]) || arguments.operands.contains(it))
 }
 
 /// The value of a short option that may end a cluster, as in `-sSLo file`.
