@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use loopgate_cli::{Failure, Output};
 use loopgate_core::json::Unknown;
+use loopgate_evaluate::LoopError;
 use loopgate_store::StoreError;
 use serde::Serialize;
 
@@ -45,6 +46,16 @@ impl Fault {
 impl From<Failure> for Fault {
     fn from(failure: Failure) -> Self {
         Self::Broken(failure)
+    }
+}
+
+impl From<LoopError> for Fault {
+    fn from(error: LoopError) -> Self {
+        match error {
+            LoopError::Refused(refusal) => Self::refused_with(&refusal),
+            LoopError::Worktree(error) => Self::refused(error),
+            other => Self::broken(other),
+        }
     }
 }
 

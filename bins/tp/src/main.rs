@@ -4,6 +4,7 @@ mod commands;
 mod context;
 mod failure;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use camino::Utf8PathBuf;
@@ -11,6 +12,9 @@ use clap::Parser;
 
 use crate::commands::Command;
 use crate::context::Context;
+
+/// The exit code by which a driver tells a fault of ours from a refusal.
+const CRASHED: u8 = 70;
 
 /// Gate an agent's work, from a goal to its retro.
 #[derive(Parser)]
@@ -28,6 +32,7 @@ struct Args {
 
 fn main() -> ExitCode {
     loopgate_cli::main(2, |args: Args| {
-        args.command.run(&Context::new(args.workspace)).or_else(failure::Fault::report)
+        let run = || args.command.run(&Context::new(args.workspace));
+        catch_unwind(AssertUnwindSafe(run)).unwrap_or(Ok(CRASHED)).or_else(failure::Fault::report)
     })
 }

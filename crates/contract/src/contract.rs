@@ -87,6 +87,8 @@ pub(crate) struct Coding {
 pub(crate) struct Policy {
     #[serde_as(as = "DefaultOnNull")]
     pub(crate) deny: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    granted: Vec<String>,
     #[serde(flatten)]
     other: Unknown,
 }
@@ -187,6 +189,17 @@ impl Contract {
     pub fn with_tests(mut self, tests: &str) -> Self {
         self.coding.dod.test_command = Some(tests.to_owned());
         self
+    }
+
+    /// Lets these command lines through as well, whatever they write or are denied.
+    pub fn granting(mut self, lines: impl IntoIterator<Item = String>) -> Self {
+        self.coding.command_policy.granted.extend(lines);
+        self
+    }
+
+    /// The command lines that always go through.
+    pub(crate) fn exempt_lines(&self) -> impl Iterator<Item = &str> {
+        self.tests().into_iter().chain(self.coding.command_policy.granted.iter().map(|it| it.trim()))
     }
 
     /// Makes the worker owe a submission.

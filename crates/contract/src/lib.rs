@@ -23,7 +23,7 @@ pub use enforcement::{Enforcement, Strictness, require_screen};
 pub use error::{ContractError, Result};
 pub use fingerprint::fingerprint;
 pub use hook::{Surroundings, is_governed, screen};
-pub use meter::{grant, spend};
+pub use meter::{grant, is_spent, spend};
 pub use report::{Listing, Status, list, status};
 pub use slots::{Active, activate, active, clear, declare, release};
 pub use suite::{Reuse, Suite, SuiteOptions, run_suite};

@@ -98,6 +98,13 @@ impl Tally {
     }
 }
 
+/// Whether the contract of `checkout` has no actions left for work.
+pub fn is_spent(view: &View, checkout: &Checkout) -> Result<bool> {
+    let Some(active) = slots::active(view, checkout)? else { return Ok(false) };
+    let tally = Meter::read(view, checkout)?.of(&active.contract);
+    Ok(tally.shortage(&active.contract, false).is_some())
+}
+
 /// Raises the ceiling on actions by `extra`, and tells the new one.
 pub fn grant(
     plane: &Plane,

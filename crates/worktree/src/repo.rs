@@ -79,8 +79,13 @@ impl Repo {
     /// The commit at which `branch` left the line of `HEAD`, if the branch exists.
     pub fn fork_point(&self, branch: &str) -> Result<Option<CommitId>> {
         let Some(tip) = self.resolve(&format!("refs/heads/{branch}"))? else { return Ok(None) };
+        Ok(self.merge_base(tip)?.or(Some(tip)))
+    }
+
+    /// The last commit that `tip` shares with `HEAD`.
+    pub fn merge_base(&self, tip: CommitId) -> Result<Option<CommitId>> {
         let fork = self.git("merge-base HEAD").arg(tip.to_string()).line_if_any()?;
-        fork.map_or(Ok(tip), |id| id.parse()).map(Some)
+        fork.map(|id| id.parse()).transpose()
     }
 
     /// Makes a commit that no branch points to.

@@ -10,7 +10,6 @@ use loopgate_core::{Name, text::counted};
 use loopgate_plane::Plane;
 use loopgate_process::Stop;
 
-#[allow(unused_imports, reason = "for the stop hooks")]
 pub(super) use hook::hook_event;
 pub(super) use settings::{AdvisoryArgs, slot, suite_options};
 

@@ -173,11 +173,12 @@ impl Site {
         }
         let mut breaches = rules::breaches(contract, share, &Call::default(), places);
         // Parsing the tests too is left until it can change the answer.
-        if let Some(tests) =
-            contract.tests().filter(|_| share.line.is_some() && !breaches.is_empty())
-        {
-            let tests = Call::of_line(tests, &self.top, visit.around);
-            breaches = rules::breaches(contract, share, &tests, places);
+        for line in contract.exempt_lines().filter(|_| share.line.is_some()) {
+            if !breaches.is_empty() {
+                let exempt = Call::of_line(line, &self.top, visit.around);
+                let left = rules::breaches(contract, share, &exempt, places);
+                breaches.retain(|breach| left.contains(breach));
+            }
         }
         let tools = &contract.allowed_tools;
         if !tools.is_empty() && !tools.iter().any(|name| visit.tool.is_called(name)) {
@@ -215,5 +216,5 @@ impl Site {
 }
 
 fn is_tests(contract: &Contract, visit: &Visit) -> bool {
-    contract.tests().is_some_and(|tests| visit.whole.line.as_deref().map(str::trim) == Some(tests))
+    contract.exempt_lines().any(|tests| visit.whole.line.as_deref().map(str::trim) == Some(tests))
 }

@@ -5,7 +5,7 @@ mod pause;
 mod ready;
 mod words;
 
-use loopgate_contract::{activate, active};
+use loopgate_contract::activate;
 use loopgate_depgraph::{Graph, LinkKind};
 use loopgate_plane::Audit;
 use loopgate_store::Transaction;
@@ -93,18 +93,13 @@ impl Loop {
 }
 
 impl Scene<'_> {
-    /// Activates the step's contract, unless it is active: that would fill its budget again.
+    /// Activates the step's contract. One that is active already keeps its budget.
     pub(crate) fn govern(&self, transaction: &mut Transaction, run: &mut Run) -> Result<()> {
         let stored = match self.subject.task.filter(|_| self.checkout.task().is_some()) {
             Some(at) => &mut run.tasks_mut()[at].mark,
             None => &mut run.mark,
         };
         stored.get_or_insert_with(|| self.mark.clone());
-        let contract = self.contract();
-        let found = active(transaction, &self.checkout).ok().flatten();
-        if found.is_some_and(|found| found.contract.has_terms_of(&contract)) {
-            return Ok(());
-        }
-        Ok(activate(transaction, &self.engine.plane, &self.checkout, contract, self.mark.head)?)
+        Ok(activate(transaction, &self.engine.plane, &self.checkout, self.contract(), self.mark.head)?)
     }
 }

@@ -1,14 +1,14 @@
 //! The gates before any code is written: Product, Design and Plan.
 
 use loopgate_core::text;
-use loopgate_depgraph::{Confidence, Edge, Graph, LinkKind, requirement_node};
+use loopgate_depgraph::{Graph, LinkKind};
 use loopgate_evidence::design::Facts;
 use loopgate_store::{StoreError, Transaction, local};
 
 use super::{Finding, unless};
 use crate::rules::plan::Ground;
 use crate::scene::Scene;
-use crate::{Proof, Result, Run, Step, files};
+use crate::{Proof, Result, Run, Step, files, links};
 
 impl Scene<'_> {
     /// The problem, if the run has neither a requirement nor a spec with text in it.
@@ -89,24 +89,18 @@ impl Scene<'_> {
     /// Writes into the graph what a passed definition step has settled.
     pub(crate) fn record_definition(&self, transaction: &mut Transaction, run: &mut Run) -> Result<()> {
         let plane = &self.engine.plane;
-        let planned = |transaction: &mut Transaction, id: &str, files: &[String], keep| {
-            Graph::link(transaction, plane, id, files, LinkKind::Planned, keep).map(drop)
-        };
         match (self.subject.step, self.requirement()) {
-            (Step::Product, Some(it)) if !it.context_files.is_empty() => {
-                planned(transaction, &it.id, &it.context_files, false)?;
-            }
+            (Step::Product, Some(it)) => links::link_files(transaction, plane, it)?,
             (Step::Design, Some(it)) => {
                 let contracts = self.design()?.into_iter().flat_map(|(design, _)| design.contracts());
-                let edge = |id| Edge::new(requirement_node(&it.id), id, "changes").with_confidence(Confidence::High);
-                let is_new = |id: &String| it.contracts.iter().all(|known| known.id != *id);
-                Graph::record(transaction, plane, contracts.filter(is_new).map(edge))?;
+                let new = contracts.filter(|id| it.contracts.iter().all(|known| known.id != *id));
+                Graph::record(transaction, plane, new.map(|id| links::edge(it, id, "changes")))?;
             }
             (Step::Plan, _) if run.step != Step::PlanApproval => {
                 run.authorize_requirements(&self.index);
                 for task in run.tasks() {
                     if let Some(id) = run.requirement_of(Some(task)) {
-                        planned(transaction, id, task.scope.as_slice(), true)?;
+                        Graph::link(transaction, plane, id, task.scope.as_slice(), LinkKind::Planned, true)?;
                     }
                 }
             }

@@ -25,7 +25,6 @@ fn input() -> Vec<u8> {
 }
 
 /// The event on standard input. One that cannot be read has no members.
-#[allow(dead_code, reason = "for the stop hooks")]
 pub(crate) fn hook_event() -> Event {
     json::parse(&input()).unwrap_or_default()
 }

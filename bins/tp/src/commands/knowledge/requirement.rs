@@ -193,8 +193,11 @@ impl Command {
                 let ruling = if decision == "approve" { Ruling::Approve } else { Ruling::Changes };
                 let note = note.unwrap_or_default();
                 let mut transaction = plane.begin()?;
-                let (_, outcome) =
+                let (requirement, outcome) =
                     knowledge::sign_off(&mut transaction, plane, &id, ruling, &by, &note)?;
+                if ruling == Ruling::Approve && !outcome.idempotent {
+                    loopgate_evaluate::link_files(&mut transaction, plane, &requirement)?;
+                }
                 transaction.commit()?;
                 answer(&outcome)
             }
@@ -232,6 +235,7 @@ impl New {
         let new = NewRequirement { title, content, tags, depends_on, contracts, changed_from };
         let mut transaction = plane.begin()?;
         let requirement = knowledge::record_requirement(&mut transaction, plane, new)?;
+        loopgate_evaluate::link_relations(&mut transaction, plane, &requirement)?;
         transaction.commit()?;
         answer(&Report::Recorded {
             recorded: &requirement.id,
