@@ -199,7 +199,9 @@ impl Contract {
 
     /// The command lines that always go through.
     pub(crate) fn exempt_lines(&self) -> impl Iterator<Item = &str> {
-        self.tests().into_iter().chain(self.coding.command_policy.granted.iter().map(|it| it.trim()))
+        self.tests()
+            .into_iter()
+            .chain(self.coding.command_policy.granted.iter().map(|it| it.trim()))
     }
 
     /// Makes the worker owe a submission.

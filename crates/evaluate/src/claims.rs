@@ -52,7 +52,10 @@ impl Loop {
         let (ready, held) = run.wave()?;
         let ready = || ready.iter().map(|at| &run.tasks()[*at]);
         let held_ids = held.iter().map(|held| &held.task).collect();
-        self.trace(&Event::LoopWave { ready: ready().map(|task| &task.id).collect(), held: held_ids })?;
+        self.trace(&Event::LoopWave {
+            ready: ready().map(|task| &task.id).collect(),
+            held: held_ids,
+        })?;
         let scene = self.scene_at(&run, Step::Execute)?;
         let members = ready().map(|task| Member {
             task: scene.task_brief(task),
@@ -79,7 +82,9 @@ impl Loop {
         let id = seen.tasks()[at].id.clone();
         let folder = self.plane.folder_of(&Checkout::of_task(id.clone()));
         if let Some(given) = worktree.filter(|given| !is_same_folder(given, &folder)) {
-            return Err(seen.refuse(format!("the worktree of {id} is {folder}, not {given}")).into());
+            return Err(seen
+                .refuse(format!("the worktree of {id} is {folder}, not {given}"))
+                .into());
         }
         let registration = create(&self.plane, &id).and_then(|()| register(&self.plane, &id));
         let registration = registration.map_err(|error| seen.refuse(error.to_string()))?;
@@ -91,7 +96,8 @@ impl Loop {
             // Whatever the worktree holds already is held against the task's scope too.
             let base = self.scene(&claimed, subject)?.fork_point()?;
             let task = &mut claimed.tasks_mut()[at];
-            (task.status, task.base, task.mark) = (TaskStatus::Running, base, Some(Mark::clean(base)));
+            (task.status, task.base, task.mark) =
+                (TaskStatus::Running, base, Some(Mark::clean(base)));
         }
         let scene = self.scene(&claimed, subject)?;
         let brief = scene.brief()?;
@@ -147,5 +153,8 @@ impl Loop {
 fn is_same_folder(given: &Utf8Path, folder: &Utf8Path) -> bool {
     let written = camino::absolute_utf8(given).ok();
     let real: Option<Utf8PathBuf> = given.canonicalize_utf8().ok();
-    [written, real].iter().flatten().any(|given| given == folder) || (given.is_relative() && folder.ends_with(given) && given.parent().is_some_and(|parent| parent != ""))
+    [written, real].iter().flatten().any(|given| given == folder)
+        || (given.is_relative()
+            && folder.ends_with(given)
+            && given.parent().is_some_and(|parent| parent != ""))
 }

@@ -61,7 +61,11 @@ impl Loop {
         let (seen, by) = (self.live_run()?, stated(by, "--by NAME")?);
         let approved = self.try_approve(&seen, by, force);
         if let Err(LoopError::Refused(refusal)) = &approved {
-            self.trace(&Event::LoopApproveBlocked { step: seen.step, by, errors: refusal.problems() })?;
+            self.trace(&Event::LoopApproveBlocked {
+                step: seen.step,
+                by,
+                errors: refusal.problems(),
+            })?;
         }
         Ok(Moved::new(&seen, &approved?))
     }
@@ -73,11 +77,19 @@ impl Loop {
         let checked_step = if seen.step == Step::PlanApproval { Step::Plan } else { seen.step };
         let scene = self.scene_at(seen, checked_step)?;
         let (gate, approval, problems) = match seen.step {
-            Step::DesignApproval => ("design", Approval::Design, Vec::from_iter(scene.stale_design()?)),
-            Step::PlanApproval => ("plan", Approval::Plan(scene.plan_to_approve(force)?), Vec::new()),
+            Step::DesignApproval => {
+                ("design", Approval::Design, Vec::from_iter(scene.stale_design()?))
+            }
+            Step::PlanApproval => {
+                ("plan", Approval::Plan(scene.plan_to_approve(force)?), Vec::new())
+            }
             Step::Signoff => ("em_signoff", Approval::Result, scene.changes_since_review()?),
-            _ if scene.run.changed_authority(&scene.index).is_some() => return self.reauthorize(&scene, by),
-            step => return Err(seen.refuse(format!("there is nothing to approve at {step}")).into()),
+            _ if scene.run.changed_authority(&scene.index).is_some() => {
+                return self.reauthorize(&scene, by);
+            }
+            step => {
+                return Err(seen.refuse(format!("there is nothing to approve at {step}")).into());
+            }
         };
         if !problems.is_empty() {
             return Err(seen.not_done(seen.step, problems).into());
@@ -89,12 +101,29 @@ impl Loop {
             transaction.audit(&Event::LoopApprove { gate, by });
             scene.record_definition(transaction, run)?;
             if seen.step == Step::PlanApproval {
-                self.keep_copies(transaction, run, &scene.checkout, &[files::PLAN, files::PLAN_NOTES])?;
+                self.keep_copies(
+                    transaction,
+                    run,
+                    &scene.checkout,
+                    &[files::PLAN, files::PLAN_NOTES],
+                )?;
             }
             let (title, decision) = match seen.step {
-                Step::DesignApproval => ("Design approved", format!("Build as {} says.", files::DESIGN)),
-                Step::Signoff => ("Accepted", ["The result is accepted.".to_owned()].into_iter().chain(run.notices()).collect::<Vec<_>>().join("\n")),
-                _ => ("Plan approved", format!("Build {}.", text::listed(run.tasks().iter().map(|task| &task.id)))),
+                Step::DesignApproval => {
+                    ("Design approved", format!("Build as {} says.", files::DESIGN))
+                }
+                Step::Signoff => (
+                    "Accepted",
+                    ["The result is accepted.".to_owned()]
+                        .into_iter()
+                        .chain(run.notices())
+                        .collect::<Vec<_>>()
+                        .join("\n"),
+                ),
+                _ => (
+                    "Plan approved",
+                    format!("Build {}.", text::listed(run.tasks().iter().map(|task| &task.id))),
+                ),
             };
             self.note_decision(transaction, run, title, by, decision).map(drop)
         });
@@ -112,7 +141,13 @@ impl Loop {
             let granted = run.clone();
             let scene = self.scene(&granted, granted.subject(Some(request.task.as_str()))?)?;
             scene.govern(transaction, run)?;
-            self.note_decision(transaction, run, "Request granted", by, awaiting(seen).unwrap_or_default())
+            self.note_decision(
+                transaction,
+                run,
+                "Request granted",
+                by,
+                awaiting(seen).unwrap_or_default(),
+            )
         })?;
         Ok(run)
     }
@@ -153,7 +188,12 @@ impl Loop {
     }
 
     /// Answers an escalation, or aborts the run.
-    pub fn resolve(&self, decision: Resolution, task: Option<&str>, by: Option<&str>) -> Result<Moved> {
+    pub fn resolve(
+        &self,
+        decision: Resolution,
+        task: Option<&str>,
+        by: Option<&str>,
+    ) -> Result<Moved> {
         let seen = self.live_run()?;
         let mark = Tree::open(&self.plane, &Checkout::default())?.mark()?;
         let (run, ()) = self.update_from(&seen, |transaction, run| {
@@ -215,7 +255,13 @@ impl Loop {
             receipt.iter().for_each(|receipt| record_merge(transaction, run, receipt));
             release(transaction, &Checkout::default())?;
             self.open_step(transaction, run)?;
-            self.note_decision(transaction, run, "Variant chosen", person, format!("{word}. {note}"))
+            self.note_decision(
+                transaction,
+                run,
+                "Variant chosen",
+                person,
+                format!("{word}. {note}"),
+            )
         })?;
         receipt.map(|receipt| self.clean_up(&run, &receipt)).transpose()?;
         Ok(Moved::new(&seen, &run))
@@ -235,7 +281,12 @@ impl Loop {
             context: format!("Goal: {}\nDecided by: {by}", run.goal),
             decision,
             tags: vec!["loop".to_owned()],
-            context_files: run.tasks().iter().flat_map(|task| task.scope.as_slice()).cloned().collect(),
+            context_files: run
+                .tasks()
+                .iter()
+                .flat_map(|task| task.scope.as_slice())
+                .cloned()
+                .collect(),
             requirement: run.requirement_id.clone(),
             ..NewDecision::default()
         };
@@ -248,7 +299,9 @@ impl Scene<'_> {
     fn plan_to_approve(&self, force: bool) -> Result<Vec<Task>> {
         let tasks = match self.examine(Outcome::Pass, Depth::Checklist)? {
             Ok(Proof::Planned(tasks)) => tasks,
-            finding => return Err(self.run.not_done(Step::Plan, finding.err().unwrap_or_default()).into()),
+            finding => {
+                return Err(self.run.not_done(Step::Plan, finding.err().unwrap_or_default()).into());
+            }
         };
         let too_thin = |task: &Task| {
             let requirement = self.index.requirement(self.run.requirement_of(Some(task))?)?;
@@ -261,7 +314,13 @@ impl Scene<'_> {
         };
         let blockers: Vec<_> = tasks.iter().filter_map(too_thin).collect();
         if !blockers.is_empty() {
-            return Err(self.run.not_ready("the plan is not ready to be built", Readiness::new(blockers, Vec::new())).into());
+            return Err(self
+                .run
+                .not_ready(
+                    "the plan is not ready to be built",
+                    Readiness::new(blockers, Vec::new()),
+                )
+                .into());
         }
         Ok(tasks)
     }

@@ -102,7 +102,8 @@ impl Loop {
         let folder = self.plane.project()?.join("artifacts").join(format!("run-{slug}"));
         for file in files.iter().map(|file| checkout.path().join(file)) {
             let Some(bytes) = transaction.bytes(&file)? else { continue };
-            let copy: RelPath = folder.join(format!("{}-{}", Digest::of(&bytes).short(), file.file_name()));
+            let copy: RelPath =
+                folder.join(format!("{}-{}", Digest::of(&bytes).short(), file.file_name()));
             if !transaction.exists(&copy)? {
                 transaction.put_bytes(copy, bytes);
             }

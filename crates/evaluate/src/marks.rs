@@ -53,8 +53,10 @@ impl Tree {
     }
 
     pub(crate) fn mark(&self) -> Result<Mark> {
-        let print = |path: String| Ok((self.content(&path)?, path)).map(|(print, path)| (path, print));
-        let uncommitted = self.differing(self.head)?.into_iter().map(print).collect::<Result<_>>()?;
+        let print =
+            |path: String| Ok((self.content(&path)?, path)).map(|(print, path)| (path, print));
+        let uncommitted =
+            self.differing(self.head)?.into_iter().map(print).collect::<Result<_>>()?;
         Ok(Mark { head: self.head, uncommitted: Some(uncommitted) })
     }
 

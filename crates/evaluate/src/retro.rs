@@ -82,8 +82,12 @@ impl Loop {
         let closed = self.update_from(&seen, |transaction, run| {
             scene.graph()?.clone().save(transaction, &self.plane)?;
             let lessons = report.lessons.join("\n");
-            report.decision_id = self.note_decision(transaction, run, "Retro", "the engine", lessons)?;
-            transaction.put_bytes(Checkout::default().runtime().join("retro.md"), report.markdown().into());
+            report.decision_id =
+                self.note_decision(transaction, run, "Retro", "the engine", lessons)?;
+            transaction.put_bytes(
+                Checkout::default().runtime().join("retro.md"),
+                report.markdown().into(),
+            );
             transaction.audit(&Event::LoopRetro { decision_id: &report.decision_id });
             run.close(Retro {
                 status: "complete".to_owned(),
@@ -134,14 +138,21 @@ impl Scene<'_> {
         let mut report = Report {
             goal: run.goal.clone(),
             tasks: (run.tasks().iter())
-                .map(|task| TaskLine { id: task.id.clone(), status: task.status, fix_cycles: task.fix_cycles })
+                .map(|task| TaskLine {
+                    id: task.id.clone(),
+                    status: task.status,
+                    fix_cycles: task.fix_cycles,
+                })
                 .collect(),
             hook_denials: count("hook_deny"),
             gate_refusals: count("loop_gate_blocked"),
             parallel_waves: count("loop_wave"),
             forecast_accuracy: run.tasks().iter().filter_map(forecast).collect(),
             lens_routing: run.tasks().iter().map(routing).collect(),
-            findings: reviewed.filter(|_| run.signoff_evidence.is_some()).map(|it| it.tally()).unwrap_or_default(),
+            findings: reviewed
+                .filter(|_| run.signoff_evidence.is_some())
+                .map(|it| it.tally())
+                .unwrap_or_default(),
             graph_true_up: TrueUp {
                 content_fingerprint: graph.fingerprint().to_owned(),
                 previous_fingerprint: previous.fingerprint().to_owned(),
@@ -167,21 +178,33 @@ impl Report {
         for task in self.tasks.iter().filter(|task| task.fix_cycles > 0) {
             let failed = text::counted(task.fix_cycles as usize, "evaluation");
             let was_foreseen = |it: &Forecast| it.task == task.id && it.forecast_held;
-            let cause = if self.forecast_accuracy.iter().any(was_foreseen) { ", as its thin requirement foretold" } else { "" };
+            let cause = if self.forecast_accuracy.iter().any(was_foreseen) {
+                ", as its thin requirement foretold"
+            } else {
+                ""
+            };
             lessons.push(format!("Task {} failed {failed}{cause}.", task.id));
         }
         if self.hook_denials > 0 {
             let calls = text::counted(self.hook_denials, "call");
-            lessons.push(format!("The hook refused {calls}; the trace shows whether a scope was too narrow."));
+            lessons.push(format!(
+                "The hook refused {calls}; the trace shows whether a scope was too narrow."
+            ));
         }
         if self.gate_refusals > 0 {
-            lessons.push(format!("Gates refused work {}.", text::counted(self.gate_refusals, "time")));
+            lessons
+                .push(format!("Gates refused work {}.", text::counted(self.gate_refusals, "time")));
         }
-        lessons.extend(run.replan_history.iter().map(|it| format!("A plan was given up: {}", it.reason)));
+        lessons.extend(
+            run.replan_history.iter().map(|it| format!("A plan was given up: {}", it.reason)),
+        );
         for (lens, count) in &self.findings.by_lens {
             let was_routed = self.lens_routing.iter().any(|it| it.lenses.contains(&lens.as_str()));
             let routing = if was_routed { "" } else { ", which no task's paths had called for" };
-            lessons.push(format!("The review made {} under {lens}{routing}.", text::counted(*count, "finding")));
+            lessons.push(format!(
+                "The review made {} under {lens}{routing}.",
+                text::counted(*count, "finding")
+            ));
         }
         lessons.extend(run.notices().iter().map(|notice| format!("Not proved: {notice}.")));
         if lessons.is_empty() {
@@ -191,7 +214,8 @@ impl Report {
     }
 
     fn markdown(&self) -> String {
-        let row = |task: &TaskLine| format!("| {} | {} | {} |\n", task.id, task.status, task.fix_cycles);
+        let row =
+            |task: &TaskLine| format!("| {} | {} | {} |\n", task.id, task.status, task.fix_cycles);
         let item = |lesson: &String| format!("- {}\n", text::first_line(lesson));
         format!(
             "# Retro: {}\n\n| Task | Status | Fix cycles |\n| --- | --- | --- |\n{}\n## Lessons\n\n{}\nGraph: `{}`\n",

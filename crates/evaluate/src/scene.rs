@@ -1,8 +1,8 @@
 //! One piece of work with all that surrounds it, as a brief or a gate needs it.
 
 use loopgate_contract::{Contract, active};
-use loopgate_core::json::JsonError;
 use loopgate_core::RelPath;
+use loopgate_core::json::JsonError;
 use loopgate_depgraph::{Graph, Impact};
 use loopgate_evidence::design::{self, Design};
 use loopgate_knowledge::{Index, Requirement};
@@ -37,7 +37,8 @@ impl Loop {
         let task = run.task_of(subject);
         let checkout = run.checkout_of(task);
         let tree = Tree::open(&self.plane, &checkout)?;
-        let stored = task.filter(|_| checkout.task().is_some()).map_or(&run.mark, |task| &task.mark);
+        let stored =
+            task.filter(|_| checkout.task().is_some()).map_or(&run.mark, |task| &task.mark);
         let mark = match stored {
             Some(mark) => mark.clone(),
             // A run begun elsewhere has no mark, but the contract that it left names a commit.
@@ -64,8 +65,15 @@ impl Scene<'_> {
         if let Some(graph) = self.graph.get() {
             return Ok(graph);
         }
-        let scanned = Graph::scan(&self.engine.plane, &self.checkout)?;
-        Ok(self.graph.get_or_init(|| scanned))
+        // The design's own files would be in a new scan, and so move the baseline that they cite.
+        let baseline = self.run.design_graph_fingerprint.as_deref();
+        let is_designing = self.subject.step == Step::Design;
+        let stored = is_designing.then(|| Graph::load(&self.view, &self.engine.plane)).transpose()?;
+        let graph = match stored.filter(|stored| Some(stored.fingerprint()) == baseline) {
+            Some(unchanged) => unchanged,
+            None => Graph::scan(&self.engine.plane, &self.checkout)?,
+        };
+        Ok(self.graph.get_or_init(|| graph))
     }
 
     /// The workspace's graph, if it has been scanned for this scene.
@@ -99,7 +107,8 @@ impl Scene<'_> {
         let Subject { step, .. } = self.subject;
         let about = self.task.map_or(&*self.run.goal, |task| task.id.as_str());
         let title = format!("{}: {about}", step.as_str().to_uppercase());
-        let read_only = |allowed: &[&str]| Contract::read_only(&title, allowed.iter().copied().collect());
+        let read_only =
+            |allowed: &[&str]| Contract::read_only(&title, allowed.iter().copied().collect());
         let contract = match (step, self.task) {
             (Step::Execute | Step::Fix, Some(task)) => build_contract(&title, task),
             (Step::Evaluate, Some(task)) => read_only(&[".eval/**"]).with_tests(&task.tests),
@@ -150,7 +159,8 @@ impl Scene<'_> {
     /// What depends on the work: on its scope while it is built, and then on what it changed.
     pub(crate) fn impact(&self) -> Result<Impact> {
         let graph = self.graph()?;
-        let policy = self.task.map_or_else(|| widest_policy(self.run.tasks()), |task| task.impact_policy);
+        let policy =
+            self.task.map_or_else(|| widest_policy(self.run.tasks()), |task| task.impact_policy);
         Ok(match self.subject.step {
             Step::Evaluate | Step::Review => graph.impact(&self.delivered()?, &policy),
             _ => graph.impact_of_modules(&graph.modules_of_scope(&self.scope()), &policy),
@@ -168,11 +178,15 @@ impl Scene<'_> {
     /// The design in the workspace, with each of its files but the contract.
     pub(crate) fn design(&self) -> Result<Written<(Design, DesignFiles)>> {
         let read = |file: &str| -> Result<_> {
-            let bytes = file.parse::<RelPath>().ok().map(|path| self.view.bytes(&path)).transpose()?;
+            let bytes =
+                file.parse::<RelPath>().ok().map(|path| self.view.bytes(&path)).transpose()?;
             Ok(bytes.flatten().map(|bytes| (file.to_owned(), bytes)))
         };
         let Some(contract) = read(files::DESIGN)? else {
-            return Ok(Err(format!("{} is missing; `tp loop next` shows its shape", files::DESIGN)));
+            return Ok(Err(format!(
+                "{} is missing; `tp loop next` shows its shape",
+                files::DESIGN
+            )));
         };
         let design = match Design::parse(&contract.1) {
             Ok(design) => design,
@@ -193,7 +207,8 @@ impl Scene<'_> {
     /// The problem, if the design or its requirement is no longer what passed the design gate.
     pub(crate) fn stale_design(&self) -> Result<Option<String>> {
         let Some(passed) = &self.run.design_fingerprint else { return Ok(None) };
-        let now = self.design()?.ok().map(|(_, files)| self.design_fingerprint(files)).transpose()?;
+        let now =
+            self.design()?.ok().map(|(_, files)| self.design_fingerprint(files)).transpose()?;
         Ok((now.as_ref() != Some(passed)).then(|| {
             "the design or its requirement has changed since the design gate; put it back, or \
              have a person run `tp loop replan --by NAME --reason WHY`"

@@ -129,7 +129,9 @@ impl Loop {
         };
         if let Some(live) = earlier.as_ref().filter(|run| !run.step.is_terminal() && !force) {
             let way_out = "end it with `tp loop resolve abort`, or replace it with --force";
-            return Err(live.refuse(format!("the run {:?} is under way; {way_out}", live.goal)).into());
+            return Err(live
+                .refuse(format!("the run {:?} is under way; {way_out}", live.goal))
+                .into());
         }
         if let Some(id) = &new.requirement {
             known_requirement(&Index::load(&transaction, &self.plane)?, id)?;
@@ -138,17 +140,24 @@ impl Loop {
             self.release_all(&mut transaction, earlier)?;
         }
         let live = ledger::live(&transaction, &self.plane)?;
-        let kept = ledger::set_aside(&mut transaction, &live)?.map(|kept| self.plane.absolute(&kept));
+        let kept =
+            ledger::set_aside(&mut transaction, &live)?.map(|kept| self.plane.absolute(&kept));
         if let Some(kept) = &kept {
             let prior_step = earlier.map(|run| run.step);
             transaction.audit(&Event::LoopInitReplaced { prior_step, archived_to: kept.as_str() });
         }
-        let run = Run { started_at: Some(transaction.now().into()), mark: Some(mark), ..new.into() };
+        let run =
+            Run { started_at: Some(transaction.now().into()), mark: Some(mark), ..new.into() };
         let Run { goal, step, checkpoints, .. } = &run;
         transaction.audit(&Event::LoopInit { goal, first_step: *step, checkpoints });
         ledger::save(&mut transaction, &self.plane, &run)?;
         transaction.commit()?;
-        Ok(Started { initialized: true, step: run.step, previous_loop_archived: kept, next: "tp loop next" })
+        Ok(Started {
+            initialized: true,
+            step: run.step,
+            previous_loop_archived: kept,
+            next: "tp loop next",
+        })
     }
 
     /// Names the requirement that the run serves. It cannot be swapped for another.
@@ -158,15 +167,26 @@ impl Loop {
             let requirement = known_requirement(&index, id)?;
             match &run.requirement_id {
                 Some(own) if *own == requirement.id => return Ok(()),
-                Some(own) => return Err(run.refuse(format!("this run serves {own}; begin another for {id}")).into()),
+                Some(own) => {
+                    return Err(run
+                        .refuse(format!("this run serves {own}; begin another for {id}"))
+                        .into());
+                }
                 None if run.tasks.is_some() => {
-                    return Err(run.refuse("the plan is made without a requirement; replan first").into());
+                    return Err(run
+                        .refuse("the plan is made without a requirement; replan first")
+                        .into());
                 }
                 None => {}
             }
             let gaps = crate::briefs::gaps_before_design(requirement);
             if !gaps.is_empty() {
-                return Err(run.not_ready(&format!("{id} cannot be attached yet"), crate::error::Readiness::new(gaps, Vec::new())).into());
+                return Err(run
+                    .not_ready(
+                        &format!("{id} cannot be attached yet"),
+                        crate::error::Readiness::new(gaps, Vec::new()),
+                    )
+                    .into());
             }
             run.requirement_id = Some(requirement.id.clone());
             transaction.audit(&Event::RequirementAttached { id });
@@ -176,7 +196,10 @@ impl Loop {
     }
 }
 
-fn known_requirement<'a>(index: &'a Index, id: &str) -> Result<&'a loopgate_knowledge::Requirement> {
+fn known_requirement<'a>(
+    index: &'a Index,
+    id: &str,
+) -> Result<&'a loopgate_knowledge::Requirement> {
     let unknown = || Refusal::new(format!("there is no requirement {id}; see `tp req list`"));
     Ok(index.requirement(id).ok_or_else(unknown)?)
 }

@@ -9,8 +9,12 @@ use crate::{Loop, Result};
 impl Loop {
     /// Why the worker in this checkout must go on, if it owes a submission of what is on disk.
     pub fn objection_to_stopping(&self) -> Result<Option<String>> {
-        let Some(active) = active(&self.plane.view()?, self.plane.checkout())? else { return Ok(None) };
-        let (Some(owed), Some(run)) = (active.contract.owed(), self.run()?) else { return Ok(None) };
+        let Some(active) = active(&self.plane.view()?, self.plane.checkout())? else {
+            return Ok(None);
+        };
+        let (Some(owed), Some(run)) = (active.contract.owed(), self.run()?) else {
+            return Ok(None);
+        };
         let is_asking = run.request.as_ref().is_some_and(|it| Some(it.task.as_str()) == owed.task);
         let subject = run.subject(owed.task).ok().filter(|it| it.step.as_str() == owed.stage);
         let Some(subject) = subject.filter(|_| !is_asking) else { return Ok(None) };

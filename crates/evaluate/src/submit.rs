@@ -43,7 +43,10 @@ impl Loop {
             snapshot: scene.mark.head,
             fingerprint: scene.fingerprint()?,
             changed_files: scene.tree.changes_since(&scene.mark)?,
-            evidence_paths: files::evidence_at(subject.step).iter().map(ToString::to_string).collect(),
+            evidence_paths: files::evidence_at(subject.step)
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
             submitted_at: self.plane.now().into(),
             other: Default::default(),
         };
@@ -52,13 +55,26 @@ impl Loop {
                 return Err(moved_on(run).into());
             }
             let Submission { step, task, fingerprint, .. } = &submission;
-            transaction.audit(&Event::LoopSubmit { step: *step, task: task.as_ref(), outcome, fingerprint });
+            transaction.audit(&Event::LoopSubmit {
+                step: *step,
+                task: task.as_ref(),
+                outcome,
+                fingerprint,
+            });
             Ok(run.submit(subject, submission.clone())?)
         })?;
-        let outstanding = self.scene(&run, subject)?.examine(outcome, Depth::Checklist)?.err().unwrap_or_default();
-        let task = scene.task.filter(|_| subject.in_wave).map(|task| format!(" --task {}", task.id));
+        let outstanding = self
+            .scene(&run, subject)?
+            .examine(outcome, Depth::Checklist)?
+            .err()
+            .unwrap_or_default();
+        let task =
+            scene.task.filter(|_| subject.in_wave).map(|task| format!(" --task {}", task.id));
         let next = if outstanding.is_empty() {
-            format!("Stop here. The driver runs `tp loop gate {outcome}{}`.", task.unwrap_or_default())
+            format!(
+                "Stop here. The driver runs `tp loop gate {outcome}{}`.",
+                task.unwrap_or_default()
+            )
         } else {
             "The gate would refuse this. Settle `outstanding`, and submit again.".to_owned()
         };

@@ -89,7 +89,11 @@ impl Loop {
             registry.tracks.insert(name.to_string(), track);
             registry.active.get_or_insert_with(|| name.to_string());
             transaction.audit(&Event::TrackNew { track: &name, goal });
-            Ok(Opened { created: name.clone(), goal: goal.to_owned(), active: registry.active.clone() })
+            Ok(Opened {
+                created: name.clone(),
+                goal: goal.to_owned(),
+                active: registry.active.clone(),
+            })
         })
     }
 
@@ -105,7 +109,9 @@ impl Loop {
                 self.park(transaction, previous)?;
             }
             let (live, parked) = (ledger::live(transaction, &self.plane)?, self.parked(name)?);
-            if let Some(bytes) = transaction.bytes(&parked)?.filter(|_| previous.as_deref() != Some(name)) {
+            if let Some(bytes) =
+                transaction.bytes(&parked)?.filter(|_| previous.as_deref() != Some(name))
+            {
                 if transaction.exists(&live)? {
                     return Err(Refusal::new(format!(
                         "the live run belongs to no track, and {name} has one of its own; give it \
@@ -117,7 +123,11 @@ impl Loop {
                 transaction.delete(parked);
             }
             transaction.audit(&Event::TrackSwitch { track: name, previous: previous.as_deref() });
-            Ok(Switched { active: name.to_owned(), previous, has_loop_state: transaction.exists(&live)? })
+            Ok(Switched {
+                active: name.to_owned(),
+                previous,
+                has_loop_state: transaction.exists(&live)?,
+            })
         })
     }
 
@@ -147,7 +157,9 @@ impl Loop {
 
     fn parked(&self, name: &str) -> Result<RelPath> {
         let inside = name.parse::<RelPath>().ok().filter(|path| !path.is_root());
-        let inside = inside.ok_or_else(|| Refusal::new(format!("the track name {name:?} leads out of the store")))?;
+        let inside = inside.ok_or_else(|| {
+            Refusal::new(format!("the track name {name:?} leads out of the store"))
+        })?;
         Ok(ledger::folder(&self.plane)?.join("tracks").join(inside).json("loop"))
     }
 
@@ -155,7 +167,10 @@ impl Loop {
         Ok(view.get(&ledger::folder(&self.plane)?.json("tracks"))?.unwrap_or_default())
     }
 
-    fn update_tracks<T>(&self, change: impl FnOnce(&mut Transaction, &mut Registry) -> Result<T>) -> Result<T> {
+    fn update_tracks<T>(
+        &self,
+        change: impl FnOnce(&mut Transaction, &mut Registry) -> Result<T>,
+    ) -> Result<T> {
         let mut transaction = self.plane.begin()?;
         let mut registry = self.registry(&transaction)?;
         let answer = change(&mut transaction, &mut registry)?;

@@ -49,9 +49,9 @@ struct Overview {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         match self {
-            Self::Init { plan: Some(plan) } if plan != "personal" => {
-                Err(Fault::refused("shared plans are not provided; set TASKPLANE_STORE=repo to keep the store in the workspace"))
-            }
+            Self::Init { plan: Some(plan) } if plan != "personal" => Err(Fault::refused(
+                "shared plans are not provided; set TASKPLANE_STORE=repo to keep the store in the workspace",
+            )),
             Self::Init { .. } => answer(&engine(context.plane()?).prepare()?),
             Self::Summary { json } => {
                 Output { json }.print(&engine(context.plane()?).summary()?, describe)?;
@@ -63,7 +63,9 @@ impl Command {
                 let run = engine(plane).run()?;
                 answer(&Overview { contract, r#loop: run.map(|run| run.status_with_receipts()) })
             }
-            Self::WorktreeCleanup(Cleanup::Replay) => answer(&engine(context.plane()?).replay_cleanups()?),
+            Self::WorktreeCleanup(Cleanup::Replay) => {
+                answer(&engine(context.plane()?).replay_cleanups()?)
+            }
             Self::Version => {
                 Output { json: false }.print(&env!("CARGO_PKG_VERSION"), |text, version| {
                     text.line(version);
@@ -75,8 +77,13 @@ impl Command {
 }
 
 pub(super) fn describe(text: &mut Text, summary: &Summary) {
-    text.add(if summary.action_required { Tone::Warning } else { Tone::Plain }, &summary.headline).line("");
-    let labelled = [("goal", summary.goal.as_slice()), ("decide", summary.decision.as_slice()), ("note", &summary.notices)];
+    text.add(if summary.action_required { Tone::Warning } else { Tone::Plain }, &summary.headline)
+        .line("");
+    let labelled = [
+        ("goal", summary.goal.as_slice()),
+        ("decide", summary.decision.as_slice()),
+        ("note", &summary.notices),
+    ];
     for (label, values) in labelled {
         for value in values {
             text.field(label, value);

@@ -40,7 +40,12 @@ pub(crate) enum Command {
     /// Worker: ask a person for more paths, or for a destructive or external command
     Request {
         /// Paths to add to the task's scope
-        #[arg(long, value_name = "GLOB,...", value_delimiter = ',', required_unless_present = "action")]
+        #[arg(
+            long,
+            value_name = "GLOB,...",
+            value_delimiter = ',',
+            required_unless_present = "action"
+        )]
         scope: Vec<String>,
         /// The exact command line to allow
         #[arg(long, value_name = "COMMAND", conflicts_with = "scope")]
@@ -225,7 +230,9 @@ impl Command {
             Self::Init(init) => init.run(&engine),
             Self::Next { .. } => answer(&engine.next()?),
             Self::Guide(which) => answer(&engine.checklist(which.task.as_deref())?),
-            Self::Evidence { which, write } => answer(&engine.evidence(which.task.as_deref(), write)?),
+            Self::Evidence { which, write } => {
+                answer(&engine.evidence(which.task.as_deref(), write)?)
+            }
             Self::Submit(Claim { outcome, which, note }) => {
                 answer(&engine.submit(outcome, which.task.as_deref(), &note)?)
             }
@@ -237,10 +244,14 @@ impl Command {
                 answer(&engine.gate(outcome, which.task.as_deref(), &note)?)
             }
             Self::Wave(_) => answer(&engine.wave()?),
-            Self::Claim { task, agent_workspace, .. } => answer(&engine.claim(&task, agent_workspace.as_deref())?),
+            Self::Claim { task, agent_workspace, .. } => {
+                answer(&engine.claim(&task, agent_workspace.as_deref())?)
+            }
             Self::Approve { force, entry } => answer(&engine.approve(entry.by.as_deref(), force)?),
             Self::Decline(Objection { by, reason }) => answer(&engine.decline(&by, &reason)?),
-            Self::Select { choice, note, by } => answer(&engine.select(&choice, &note, by.as_deref())?),
+            Self::Select { choice, note, by } => {
+                answer(&engine.select(&choice, &note, by.as_deref())?)
+            }
             Self::Resolve { decision, task, by } => {
                 answer(&engine.resolve(decision, task.as_deref(), by.as_deref())?)
             }
@@ -250,7 +261,9 @@ impl Command {
                 None => answer(&NoRun { r#loop: "none" }),
             },
             Self::Retro => answer(&engine.retro()?),
-            Self::Authorize(_) | Self::HostInput(_) | Self::VerifyDispatch(_) => Err(absent::fault()),
+            Self::Authorize(_) | Self::HostInput(_) | Self::VerifyDispatch(_) => {
+                Err(absent::fault())
+            }
         }
     }
 
@@ -270,7 +283,8 @@ impl Command {
 impl Init {
     fn run(self, engine: &Loop) -> Result<u8> {
         let named = self.checkpoints.split(',').map(str::trim).filter(|name| !name.is_empty());
-        let checkpoints = named.map(str::parse::<Checkpoint>).collect::<std::result::Result<_, _>>();
+        let checkpoints =
+            named.map(str::parse::<Checkpoint>).collect::<std::result::Result<_, _>>();
         let new = NewRun {
             goal: self.goal.join(" "),
             spec: self.spec,
@@ -279,7 +293,8 @@ impl Init {
             design_only: self.design_only,
             parallel: self.parallel,
             max_fix_cycles: self.max_fix_cycles,
-            checkpoints: checkpoints.map_err(|why| Fault::refused(format!("--checkpoints: {why}")))?,
+            checkpoints: checkpoints
+                .map_err(|why| Fault::refused(format!("--checkpoints: {why}")))?,
         };
         answer(&engine.start(new, self.force)?)
     }

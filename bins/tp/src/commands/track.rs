@@ -34,7 +34,9 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         let engine = engine(context.plane()?);
         match self {
-            Self::New { name, goal, req } => answer(&engine.open_track(&name, &goal.join(" "), req.as_deref())?),
+            Self::New { name, goal, req } => {
+                answer(&engine.open_track(&name, &goal.join(" "), req.as_deref())?)
+            }
             Self::Switch { name } => answer(&engine.switch_track(&name)?),
             Self::Close { name, status } => answer(&engine.close_track(&name, &status)?),
             Self::List => answer(&engine.tracks()?),

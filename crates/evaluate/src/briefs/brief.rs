@@ -151,15 +151,20 @@ impl Scene<'_> {
         let mut notices = Vec::new();
         if let Some(task) = self.task.filter(|_| self.subject.step == Step::Fix) {
             notices.extend(task.merge_error.iter().map(|cause| {
-                format!("its branch did not merge, so merge the workspace's branch into it: {cause}")
+                format!(
+                    "its branch did not merge, so merge the workspace's branch into it: {cause}"
+                )
             }));
             if task.rounds.as_ref().is_some_and(|rounds| rounds.is_repeating()) {
-                notices.push("the last fix left the same failures; try another approach".to_owned());
+                notices
+                    .push("the last fix left the same failures; try another approach".to_owned());
             }
         }
         if matches!(self.subject.step, Step::Design | Step::Plan) {
             let last = self.run.replan_history.last();
-            notices.extend(last.map(|it| format!("{} sent the last attempt back: {}", it.by, it.reason)));
+            notices.extend(
+                last.map(|it| format!("{} sent the last attempt back: {}", it.by, it.reason)),
+            );
         }
         if self.subject.step == Step::Review {
             notices.extend(self.run.notices());
@@ -168,7 +173,8 @@ impl Scene<'_> {
     }
 
     pub(crate) fn task_brief(&self, task: &Task) -> TaskBrief {
-        let requirement = self.run.requirement_of(Some(task)).and_then(|id| self.index.requirement(id));
+        let requirement =
+            self.run.requirement_of(Some(task)).and_then(|id| self.index.requirement(id));
         TaskBrief(Task {
             criteria: criteria(task, requirement),
             rounds: None,
@@ -203,9 +209,17 @@ impl Scene<'_> {
                 facts.graph_fingerprint = self.graph()?.fingerprint().to_owned();
                 (files::DESIGN, Unknown::of(&design::template(&facts)))
             }
-            (Step::Plan, _) => (files::PLAN, loopgate_core::json::parse(PLAN_TEMPLATE.as_bytes()).unwrap_or_default()),
-            (Step::Evaluate, Some(task)) => (files::VERDICT, Unknown::of(&verdict::template(&self.owed(task)?))),
-            (Step::Review, _) => (files::REVIEW_FINDINGS, Unknown::of(&review::template(&self.expected_of_review()?))),
+            (Step::Plan, _) => (
+                files::PLAN,
+                loopgate_core::json::parse(PLAN_TEMPLATE.as_bytes()).unwrap_or_default(),
+            ),
+            (Step::Evaluate, Some(task)) => {
+                (files::VERDICT, Unknown::of(&verdict::template(&self.owed(task)?)))
+            }
+            (Step::Review, _) => (
+                files::REVIEW_FINDINGS,
+                Unknown::of(&review::template(&self.expected_of_review()?)),
+            ),
             _ => return Ok(None),
         };
         Ok(Some(Evidence { path, template }))
@@ -221,7 +235,9 @@ impl Loop {
             subject.step = Step::Evaluate;
         }
         let scene = self.scene(&run, subject)?;
-        let Some(Evidence { path, template }) = scene.evidence()?.filter(|_| subject.step.needs_submission()) else {
+        let Some(Evidence { path, template }) =
+            scene.evidence()?.filter(|_| subject.step.needs_submission())
+        else {
             return Err(run.refuse(format!("no verdict or review is owed at {}", run.step)).into());
         };
         let file = scene.checkout.path().join(path);

@@ -11,9 +11,9 @@ use loopgate_plane::Audit;
 use loopgate_store::Transaction;
 use serde::Serialize;
 
+pub(crate) use brief::TaskBrief;
 pub use brief::{Brief, OwedEvidence};
 pub use pause::Pause;
-pub(crate) use brief::TaskBrief;
 pub(crate) use ready::gaps_before_design;
 pub(crate) use words::{awaiting, role};
 
@@ -100,6 +100,12 @@ impl Scene<'_> {
             None => &mut run.mark,
         };
         stored.get_or_insert_with(|| self.mark.clone());
-        Ok(activate(transaction, &self.engine.plane, &self.checkout, self.contract(), self.mark.head)?)
+        Ok(activate(
+            transaction,
+            &self.engine.plane,
+            &self.checkout,
+            self.contract(),
+            self.mark.head,
+        )?)
     }
 }

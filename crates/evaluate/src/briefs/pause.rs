@@ -44,7 +44,10 @@ impl Loop {
             action: None,
             packet: None,
             dod: None,
-            notices: run.signoff_evidence.as_ref().map_or_else(|| run.notices(), |it| it.notices.clone()),
+            notices: run
+                .signoff_evidence
+                .as_ref()
+                .map_or_else(|| run.notices(), |it| it.notices.clone()),
             status: run.status(),
         };
         match run.step {
@@ -55,7 +58,8 @@ impl Loop {
                 pause.awaiting = Some("Run `tp loop retro` to close the run.".to_owned());
             }
             Step::Done | Step::Failed => {
-                pause.awaiting = Some("The run has ended. `tp loop init GOAL` begins another.".to_owned());
+                pause.awaiting =
+                    Some("The run has ended. `tp loop init GOAL` begins another.".to_owned());
             }
             _ => {}
         }
@@ -77,7 +81,9 @@ impl Scene<'_> {
         changed.retain(|path| !files::is_definition(path) && !path.starts_with("docs/"));
         if !changed.is_empty() {
             let changed = text::listed(changed);
-            pause.notices.push(format!("these have changed with no gate, and approval accepts them: {changed}"));
+            pause.notices.push(format!(
+                "these have changed with no gate, and approval accepts them: {changed}"
+            ));
         }
         let design = self.design_brief()?;
         if design.as_ref().is_some_and(|design| design.contract.is_self_attested()) {

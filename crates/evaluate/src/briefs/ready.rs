@@ -27,7 +27,9 @@ impl Scene<'_> {
     pub(crate) fn blockers(&self) -> Result<Vec<String>> {
         let mut blockers = Vec::from_iter(self.stale_design()?);
         blockers.extend(self.run.changed_authority(&self.index));
-        if let Some(id) = self.run.requirement_of(self.task).filter(|_| self.requirement().is_none()) {
+        if let Some(id) =
+            self.run.requirement_of(self.task).filter(|_| self.requirement().is_none())
+        {
             blockers.push(format!("there is no requirement {id}; see `tp req list`"));
         }
         match self.subject.step {
@@ -36,18 +38,26 @@ impl Scene<'_> {
                  `tp loop next --req ID`"
                     .to_owned(),
             ),
-            Step::Design => blockers.extend(self.requirement().into_iter().flat_map(gaps_before_design)),
+            Step::Design => {
+                blockers.extend(self.requirement().into_iter().flat_map(gaps_before_design))
+            }
             Step::Plan => blockers.extend(self.lack_of_spec()),
             Step::Review => blockers.extend(self.unmerged()?),
             _ => {}
         }
         if self.subject.step.needs_submission() && self.tree.head.is_none() {
-            blockers.push("work is compared with a commit, and there is none; run `git init` and commit".to_owned());
+            blockers.push(
+                "work is compared with a commit, and there is none; run `git init` and commit"
+                    .to_owned(),
+            );
         }
         if let Some(task) = self.task {
-            blockers.extend(self.run.unmet(task).map(|id| format!("it needs {id}, which has not passed")));
+            blockers.extend(
+                self.run.unmet(task).map(|id| format!("it needs {id}, which has not passed")),
+            );
             if task.scope.is_empty() || task.tests.trim().is_empty() {
-                blockers.push("the task lacks its scope or its tests; run `tp loop replan`".to_owned());
+                blockers
+                    .push("the task lacks its scope or its tests; run `tp loop replan`".to_owned());
             }
         }
         Ok(blockers)
@@ -55,12 +65,17 @@ impl Scene<'_> {
 
     /// Tasks that passed in a worktree, and were left for the user to merge.
     fn unmerged(&self) -> Result<Vec<String>> {
-        let Some((repo, head)) = self.tree.repo.as_ref().zip(self.tree.head) else { return Ok(Vec::new()) };
+        let Some((repo, head)) = self.tree.repo.as_ref().zip(self.tree.head) else {
+            return Ok(Vec::new());
+        };
         let mut blockers = Vec::new();
         for task in self.run.tasks().iter().filter(|task| task.status.is_delivered()) {
             let Some(tip) = task.mark.as_ref().and_then(|mark| mark.head) else { continue };
             if !repo.is_ancestor(tip, head)? {
-                blockers.push(format!("the work of {} is not on this branch; run `git merge {tip}`", task.id));
+                blockers.push(format!(
+                    "the work of {} is not on this branch; run `git merge {tip}`",
+                    task.id
+                ));
             }
         }
         Ok(blockers)
@@ -68,18 +83,23 @@ impl Scene<'_> {
 
     fn warnings(&self) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        let is_unbounded = |task: &Task| task.scope.as_slice().iter().any(|glob| glob.chars().all(|c| "*/".contains(c)));
+        let is_unbounded = |task: &Task| {
+            task.scope.as_slice().iter().any(|glob| glob.chars().all(|c| "*/".contains(c)))
+        };
         if self.task.is_some_and(is_unbounded) {
             warnings.push("the scope covers everything, so it guards nothing".to_owned());
         }
         if matches!(self.subject.step, Step::Evaluate | Step::Review) {
             let uncommitted = self.tree.uncommitted_among(&self.delivered()?)?;
             if !uncommitted.is_empty() {
-                warnings.push(format!("commit these before the review: {}", text::listed(uncommitted)));
+                warnings
+                    .push(format!("commit these before the review: {}", text::listed(uncommitted)));
             }
         }
         if self.subject.step == Step::Evaluate && self.run.has_failed_build() {
-            warnings.push("the builder gave up, so this round cannot pass; say what is wrong".to_owned());
+            warnings.push(
+                "the builder gave up, so this round cannot pass; say what is wrong".to_owned(),
+            );
         }
         Ok(warnings)
     }

@@ -68,22 +68,33 @@ pub(super) fn instruction(step: Step) -> &'static str {
 
 /// What the run waits for a person to decide, and how, as far as the run itself tells.
 pub(crate) fn awaiting(run: &Run) -> Option<String> {
-    const ANSWERS: &str = "`tp loop approve --by NAME`, or `tp loop decline --by NAME --reason WHY`";
+    const ANSWERS: &str =
+        "`tp loop approve --by NAME`, or `tp loop decline --by NAME --reason WHY`";
     if let Some(request) = &run.request {
         let wish = match &request.ask {
             Ask::Scope(globs) => format!("also write {}", globs.join(", ")),
             Ask::Action(command) => format!("run `{command}`"),
         };
-        return Some(format!("Task {} asks to {wish} ({}): {ANSWERS}.", request.task, request.reason));
+        return Some(format!(
+            "Task {} asks to {wish} ({}): {ANSWERS}.",
+            request.task, request.reason
+        ));
     }
     Some(match run.step {
         Step::DesignApproval => format!("Read design/design.md: {ANSWERS}."),
-        Step::PlanApproval => format!("Read the plan, and edit plan/tasks.json if you wish: {ANSWERS}."),
+        Step::PlanApproval => {
+            format!("Read the plan, and edit plan/tasks.json if you wish: {ANSWERS}.")
+        }
         Step::Signoff => format!("Read .em-review/report.md and the change: {ANSWERS}."),
-        Step::Selection => "Compare the variants in .tp-work: `tp loop select TASK|hybrid|neither`.".to_owned(),
+        Step::Selection => {
+            "Compare the variants in .tp-work: `tp loop select TASK|hybrid|neither`.".to_owned()
+        }
         Step::Escalated => {
-            let detail = run.escalation.as_ref().map_or("A task could not be finished", |it| &it.detail);
-            format!("Escalated: {detail}. Run `tp loop resolve retry|skip|defer|abort`, or `tp loop replan`.")
+            let detail =
+                run.escalation.as_ref().map_or("A task could not be finished", |it| &it.detail);
+            format!(
+                "Escalated: {detail}. Run `tp loop resolve retry|skip|defer|abort`, or `tp loop replan`."
+            )
         }
         _ => return None,
     })

@@ -30,15 +30,27 @@ impl Scene<'_> {
     }
 
     /// Runs the tests of `task` on the checkout as it is, and notes a failure in `problems`.
-    pub(super) fn test(&self, task: &Task, depth: Depth, problems: &mut Vec<String>) -> Result<SuiteRun> {
+    pub(super) fn test(
+        &self,
+        task: &Task,
+        depth: Depth,
+        problems: &mut Vec<String>,
+    ) -> Result<SuiteRun> {
         if depth == Depth::Checklist {
             return Ok(SuiteRun::default());
         }
         let options = &self.engine.options;
-        let suite = run_suite(&self.engine.plane, &self.checkout, &task.tests, &options.suite, &options.stop)?;
+        let suite = run_suite(
+            &self.engine.plane,
+            &self.checkout,
+            &task.tests,
+            &options.suite,
+            &options.stop,
+        )?;
         if !suite.passed() {
             let (id, command, code) = (&task.id, &suite.command, suite.returncode);
-            let failure = format!("the tests of {id}, `{command}`, exited with {code}\n{}", suite.tail);
+            let failure =
+                format!("the tests of {id}, `{command}`, exited with {code}\n{}", suite.tail);
             problems.push(failure.trim_end().to_owned());
         }
         let loopgate_contract::Suite { command, returncode, tail, .. } = suite;

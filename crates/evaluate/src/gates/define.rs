@@ -78,21 +78,29 @@ impl Scene<'_> {
     pub(crate) fn trespass(&self) -> Result<Option<String>> {
         let strays = self.strays()?;
         let way_out = match self.subject.step {
-            Step::Execute | Step::Fix => "undo that, or ask for those paths with `tp loop request --scope`",
+            Step::Execute | Step::Fix => {
+                "undo that, or ask for those paths with `tp loop request --scope`"
+            }
             Step::Evaluate | Step::Review => "this step only reads, so undo that, or submit fail",
             _ => "this step only reads the code, so undo that",
         };
         let listed = text::listed(&strays);
-        Ok((!strays.is_empty()).then(|| format!("changed outside the contract: {listed}; {way_out}")))
+        Ok((!strays.is_empty())
+            .then(|| format!("changed outside the contract: {listed}; {way_out}")))
     }
 
     /// Writes into the graph what a passed definition step has settled.
-    pub(crate) fn record_definition(&self, transaction: &mut Transaction, run: &mut Run) -> Result<()> {
+    pub(crate) fn record_definition(
+        &self,
+        transaction: &mut Transaction,
+        run: &mut Run,
+    ) -> Result<()> {
         let plane = &self.engine.plane;
         match (self.subject.step, self.requirement()) {
             (Step::Product, Some(it)) => links::link_files(transaction, plane, it)?,
             (Step::Design, Some(it)) => {
-                let contracts = self.design()?.into_iter().flat_map(|(design, _)| design.contracts());
+                let contracts =
+                    self.design()?.into_iter().flat_map(|(design, _)| design.contracts());
                 let new = contracts.filter(|id| it.contracts.iter().all(|known| known.id != *id));
                 Graph::record(transaction, plane, new.map(|id| links::edge(it, id, "changes")))?;
             }
@@ -100,7 +108,14 @@ impl Scene<'_> {
                 run.authorize_requirements(&self.index);
                 for task in run.tasks() {
                     if let Some(id) = run.requirement_of(Some(task)) {
-                        Graph::link(transaction, plane, id, task.scope.as_slice(), LinkKind::Planned, true)?;
+                        Graph::link(
+                            transaction,
+                            plane,
+                            id,
+                            task.scope.as_slice(),
+                            LinkKind::Planned,
+                            true,
+                        )?;
                     }
                 }
             }

@@ -55,14 +55,18 @@ impl Scene<'_> {
                 Proof::Accepted
             }
             (Outcome::Fail, Ok(_)) if !has_failed_build => {
-                return Ok(Err(vec!["the verdict reports an outage and no fault; submit unavailable".to_owned()]));
+                return Ok(Err(vec![
+                    "the verdict reports an outage and no fault; submit unavailable".to_owned(),
+                ]));
             }
             (Outcome::Fail, _) => {
                 problems.extend(verdict.problems_as_failure(&owed));
                 Proof::Rejected(verdict.failures())
             }
             (Outcome::Unavailable, _) if has_failed_build => {
-                return Ok(Err(vec!["the build has failed, which no outage hides; submit fail".to_owned()]));
+                return Ok(Err(vec![
+                    "the build has failed, which no outage hides; submit fail".to_owned(),
+                ]));
             }
             (Outcome::Unavailable, Err(more)) => return Ok(Err([problems, more].concat())),
             (Outcome::Unavailable, Ok(outage)) => Proof::Unjudged(Outage {
@@ -80,9 +84,12 @@ impl Scene<'_> {
     /// Merges a worktree's branch that has passed. Merging twice is harmless, so it comes before the commit.
     pub(super) fn merge(&self, finding: &mut Finding) -> Result<Option<Receipt>> {
         let has_passed = matches!(finding, Ok(Proof::Accepted | Proof::Unjudged(_)));
-        let is_due = has_passed && !self.run.has_failed_build() && !self.engine.options.leaves_merging;
+        let is_due =
+            has_passed && !self.run.has_failed_build() && !self.engine.options.leaves_merging;
         let is_variant = self.task.is_some_and(|task| task.variant.is_some());
-        let Some((task, tip)) = self.checkout.task().zip(self.tree.head).filter(|_| is_due && !is_variant) else {
+        let Some((task, tip)) =
+            self.checkout.task().zip(self.tree.head).filter(|_| is_due && !is_variant)
+        else {
             return Ok(None);
         };
         let plane = &self.engine.plane;

@@ -85,10 +85,17 @@ impl Loop {
         gated
     }
 
-    fn try_gate(&self, seen: &Run, outcome: Outcome, named: Option<&str>, note: &str) -> Result<Gated> {
+    fn try_gate(
+        &self,
+        seen: &Run,
+        outcome: Outcome,
+        named: Option<&str>,
+        note: &str,
+    ) -> Result<Gated> {
         let subject = seen.subject(named)?;
         let scene = self.scene(seen, subject)?;
-        let fingerprint = subject.step.needs_submission().then(|| scene.fingerprint()).transpose()?;
+        let fingerprint =
+            subject.step.needs_submission().then(|| scene.fingerprint()).transpose()?;
         seen.admit_gate(subject, outcome, fingerprint.as_deref())?;
         // Marked first, so that nothing written during the tests is accepted with them.
         let accepted = scene.tree.mark()?;
@@ -102,20 +109,30 @@ impl Loop {
         }
         let receipt = scene.merge(&mut proof)?;
         let workspace = match scene.checkout.task() {
-            Some(_) if subject.step == Step::Evaluate => Some(Tree::open(&self.plane, &Checkout::default())?.mark()?),
+            Some(_) if subject.step == Step::Evaluate => {
+                Some(Tree::open(&self.plane, &Checkout::default())?.mark()?)
+            }
             Some(_) => None,
             None => Some(accepted.clone()),
         };
-        let is_accepted = outcome != Outcome::Fail && !(subject.step == Step::Evaluate && seen.has_failed_build());
+        let is_accepted = outcome != Outcome::Fail
+            && !(subject.step == Step::Evaluate && seen.has_failed_build());
 
         let (run, ()) = self.update(|transaction, run| {
-            let is_current = if subject.in_wave { seen.is_same_run(run) } else { seen.stands_as(run) };
+            let is_current =
+                if subject.in_wave { seen.is_same_run(run) } else { seen.stands_as(run) };
             if !is_current || run.subject(named)? != subject {
                 return Err(moved_on(run).into());
             }
             run.gate(subject, outcome, Examined { fingerprint, proof })?;
             let task = scene.task.map(|task| &task.id);
-            transaction.audit(&Event::LoopGate { step: subject.step, task, outcome, note, to: run.step });
+            transaction.audit(&Event::LoopGate {
+                step: subject.step,
+                task,
+                outcome,
+                note,
+                to: run.step,
+            });
             release(transaction, &scene.checkout)?;
             if let Some(graph) = scene.scanned() {
                 graph.save(transaction, &self.plane)?;
@@ -172,7 +189,9 @@ impl Run {
     /// Takes `mark` as the workspace from which the next step's changes count.
     pub(crate) fn accept(&mut self, mark: Mark, at: Step) {
         // No gate stops a product worker or planner, so what they changed stays in sight of the person who authorizes.
-        if matches!(at, Step::Product | Step::Plan) && matches!(self.step, Step::Plan | Step::PlanApproval) {
+        if matches!(at, Step::Product | Step::Plan)
+            && matches!(self.step, Step::Plan | Step::PlanApproval)
+        {
             return;
         }
         if self.step == Step::Execute && self.baseline.is_none() {

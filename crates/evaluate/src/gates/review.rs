@@ -42,8 +42,11 @@ impl Scene<'_> {
         if outcome != Outcome::Pass {
             let note = self.run.submission_of(self.subject).map_or("", |it| it.note.trim());
             let why = [note, text::first_line(&report)].into_iter().find(|why| !why.is_empty());
-            let unexplained = || vec![format!("say what must change, in {} or --note", files::REVIEW_REPORT)];
-            return Ok(why.map(|why| Proof::ChangesRequested(why.to_owned())).ok_or_else(unexplained));
+            let unexplained =
+                || vec![format!("say what must change, in {} or --note", files::REVIEW_REPORT)];
+            return Ok(why
+                .map(|why| Proof::ChangesRequested(why.to_owned()))
+                .ok_or_else(unexplained));
         }
         let mut problems = Vec::from_iter(self.trespass()?);
         problems.extend(self.faults_in_whole_diff()?);
@@ -59,7 +62,10 @@ impl Scene<'_> {
             Ok(findings) => {
                 problems.extend(findings.problems(&self.expected_of_review()?, &report));
                 notices.extend(findings.accepted_drift().iter().map(|row| {
-                    format!("drift from the design, said to be accepted by {}: {} ({})", row.accepted_by, row.drift, row.reason)
+                    format!(
+                        "drift from the design, said to be accepted by {}: {} ({})",
+                        row.accepted_by, row.drift, row.reason
+                    )
                 }));
             }
         }
@@ -86,7 +92,8 @@ impl Scene<'_> {
     }
 
     fn review_fingerprint(&self) -> Result<String> {
-        let paths: Vec<_> = files::evidence_at(Step::Review).iter().map(ToString::to_string).collect();
+        let paths: Vec<_> =
+            files::evidence_at(Step::Review).iter().map(ToString::to_string).collect();
         self.tree.fingerprint(None, &paths)
     }
 
@@ -94,12 +101,14 @@ impl Scene<'_> {
     pub(crate) fn changes_since_review(&self) -> Result<Vec<String>> {
         const WAY_OUT: &str = "put that back, or send the run back with `tp loop decline`";
         let mut changed = self.tree.changes_since(&self.mark)?;
-        let reviewed = self.run.signoff_evidence.as_ref().and_then(|it| it.review_fingerprint.as_ref());
+        let reviewed =
+            self.run.signoff_evidence.as_ref().and_then(|it| it.review_fingerprint.as_ref());
         if reviewed.is_some() && reviewed != Some(&self.review_fingerprint()?) {
             changed.push("the review itself".to_owned());
         }
         let listed = text::listed(&changed);
-        let problem = (!changed.is_empty()).then(|| format!("changed since the review: {listed}; {WAY_OUT}"));
+        let problem =
+            (!changed.is_empty()).then(|| format!("changed since the review: {listed}; {WAY_OUT}"));
         Ok(problem.into_iter().chain(self.stale_design()?).collect())
     }
 }

@@ -19,7 +19,8 @@ impl Run {
 
     /// The dependencies of `task` that do not yet let it start.
     pub(crate) fn unmet<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a str> {
-        let is_met = |id| self.position(id).is_some_and(|at| self.tasks()[at].status.satisfies_dependents());
+        let is_met =
+            |id| self.position(id).is_some_and(|at| self.tasks()[at].status.satisfies_dependents());
         task.deps.iter().map(String::as_str).filter(move |id| !is_met(id))
     }
 

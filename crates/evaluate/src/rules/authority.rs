@@ -9,7 +9,9 @@ use crate::Run;
 
 impl Run {
     fn requirements_in(&self, index: &Index) -> BTreeMap<String, String> {
-        let asked = |it: &Requirement| json::line(&(&it.functional, &it.acceptance, &it.nfr, &it.contracts));
+        let asked = |it: &Requirement| {
+            json::line(&(&it.functional, &it.acceptance, &it.nfr, &it.contracts))
+        };
         let ids = self.tasks().iter().filter_map(|task| self.requirement_of(Some(task)));
         let found = ids.filter_map(|id| index.requirement(id));
         found.map(|it| (it.id.clone(), Digest::of(asked(it)).to_string())).collect()
@@ -23,8 +25,11 @@ impl Run {
     /// The question for a person, if one has changed. Under a design, that makes the design stale instead.
     pub(crate) fn changed_authority(&self, index: &Index) -> Option<String> {
         let now = self.requirements_in(index);
-        let changed = self.authorized_requirements.iter().filter(|(id, then)| now.get(*id) != Some(then));
-        let is_designed = |id: &String| self.design_fingerprint.is_some() && self.requirement_id.as_ref() == Some(id);
+        let changed =
+            self.authorized_requirements.iter().filter(|(id, then)| now.get(*id) != Some(then));
+        let is_designed = |id: &String| {
+            self.design_fingerprint.is_some() && self.requirement_id.as_ref() == Some(id)
+        };
         let ids = text::listed(changed.map(|(id, _)| id).filter(|id| !is_designed(id)));
         (!ids.is_empty() && self.step.needs_submission()).then(|| {
             format!("{ids} has changed since it was authorized: `tp loop approve --by NAME`, or `tp loop replan`.")

@@ -78,7 +78,9 @@ impl Run {
         if has_task && self.current().is_none() {
             return Err(self.refuse("the run has no such task; `tp loop replan` starts a new plan"));
         }
-        if let Some((_, current)) = named.zip(self.current()).filter(|(at, _)| *at != self.current_task) {
+        if let Some((_, current)) =
+            named.zip(self.current()).filter(|(at, _)| *at != self.current_task)
+        {
             return Err(self.refuse(format!("the task in hand is {}", current.id)));
         }
         Ok(Subject { step: self.step, task: has_task.then_some(self.current_task), in_wave: false })
@@ -138,11 +140,14 @@ impl Run {
     ) -> Result<(), Refusal> {
         let step = subject.step;
         let asked = self.request.as_ref().map(|request| &request.task);
-        if asked.is_some() && (!subject.in_wave || asked == self.task_of(subject).map(|task| &task.id)) {
+        if asked.is_some()
+            && (!subject.in_wave || asked == self.task_of(subject).map(|task| &task.id))
+        {
             return Err(self.refuse("a request waits for a person; see `tp loop next`"));
         }
         if matches!(step, Step::Product | Step::Design | Step::Plan) {
-            let again = || self.refuse(format!("the run stays at {step}; rework it and gate again"));
+            let again =
+                || self.refuse(format!("the run stays at {step}; rework it and gate again"));
             return (outcome == Outcome::Pass).then_some(()).ok_or_else(again);
         }
         if !step.needs_submission() {
@@ -181,7 +186,11 @@ impl Run {
             }
             (S::Plan, _, P::Planned(tasks)) => {
                 self.adopt(tasks);
-                if self.stops_at(Checkpoint::Plan) { self.enter(S::PlanApproval) } else { self.advance() }
+                if self.stops_at(Checkpoint::Plan) {
+                    self.enter(S::PlanApproval)
+                } else {
+                    self.advance()
+                }
             }
             (S::Execute | S::Fix, O::Pass, P::Built(suite)) => self.built(subject, Some(suite)),
             (S::Execute | S::Fix, O::Fail, P::NotBuilt) => self.built(subject, None),
@@ -205,7 +214,9 @@ impl Run {
                 self.enter(if must_ask { S::Signoff } else { S::Retro });
             }
             (S::Review, O::Fail, P::ChangesRequested(why)) => self.escalate(Cause::Review, why),
-            (step, ..) => return Err(self.refuse(format!("that does not prove {outcome} at {step}"))),
+            (step, ..) => {
+                return Err(self.refuse(format!("that does not prove {outcome} at {step}")));
+            }
         }
         Ok(())
     }
@@ -260,7 +271,8 @@ impl Run {
         let task = self.in_hand();
         // A run begun elsewhere has only the count.
         let left = NonZeroU32::new(limit.get().saturating_sub(task.fix_cycles));
-        let rounds = task.rounds.get_or_insert_with(|| Rounds::new(left.unwrap_or(NonZeroU32::MIN)));
+        let rounds =
+            task.rounds.get_or_insert_with(|| Rounds::new(left.unwrap_or(NonZeroU32::MIN)));
         let after = rounds.fail(Digest::of_parts(failures.iter().map(|row| &row.what)).short());
         task.fix_cycles = task.fix_cycles.saturating_add(1);
         (task.failures, task.build_failed) = (failures, false);

@@ -109,10 +109,14 @@ impl Run {
             Ask::Action(command) => task.granted_actions.push(command.clone()),
             Ask::Scope(more) => task.scope = task.scope.as_slice().iter().chain(more).collect(),
         }
-        let is_rival = |other: &&Task| other.id != task.id && self.holds_scope(other) && other.conflicts_with(&task);
+        let is_rival = |other: &&Task| {
+            other.id != task.id && self.holds_scope(other) && other.conflicts_with(&task)
+        };
         if let Some(rival) = self.tasks().iter().find(is_rival) {
             let id = &rival.id;
-            return Err(self.refuse(format!("{id} may write those paths; approve once it is merged")));
+            return Err(
+                self.refuse(format!("{id} may write those paths; approve once it is merged"))
+            );
         }
         self.tasks_mut()[at] = task;
         self.request = None;
@@ -169,7 +173,8 @@ impl Run {
         while let Some(at) = dropped.pop() {
             self.tasks_mut()[at].status = TaskStatus::Skipped;
             let id = self.tasks()[at].id.to_string();
-            let needs_it = |task: &Task| task.status == TaskStatus::Pending && task.deps.contains(&id);
+            let needs_it =
+                |task: &Task| task.status == TaskStatus::Pending && task.deps.contains(&id);
             dropped.extend((0..self.tasks().len()).filter(|at| needs_it(&self.tasks()[*at])));
         }
         self.advance();
@@ -235,7 +240,8 @@ impl Run {
             (None, "neither" | "none" | "reject" | "reject-both") => Ok(Choice::Neither),
             (None, _) => {
                 let ids = text::listed(candidates().map(|task| &task.id));
-                Err(self.refuse(format!("choose `hybrid`, `neither` or a variant that passed: {ids}")))
+                Err(self
+                    .refuse(format!("choose `hybrid`, `neither` or a variant that passed: {ids}")))
             }
         }
     }
@@ -243,11 +249,14 @@ impl Run {
     /// Makes a choice that [`Self::choice`] has given.
     pub fn select(&mut self, choice: Choice, by: &str, note: &str, now: Seconds) {
         let (word, variant) = match choice {
-            Choice::Winner(at) => (self.tasks()[at].id.to_string(), self.tasks()[at].variant.clone()),
+            Choice::Winner(at) => {
+                (self.tasks()[at].id.to_string(), self.tasks()[at].variant.clone())
+            }
             Choice::Hybrid => ("hybrid".to_owned(), None),
             Choice::Neither => ("neither".to_owned(), None),
         };
-        let lost = if choice == Choice::Hybrid { TaskStatus::Reference } else { TaskStatus::NotSelected };
+        let lost =
+            if choice == Choice::Hybrid { TaskStatus::Reference } else { TaskStatus::NotSelected };
         for (at, task) in self.tasks_mut().iter_mut().enumerate() {
             if task.variant.is_some() && choice != Choice::Winner(at) {
                 task.status = lost;
@@ -258,7 +267,9 @@ impl Run {
                 self.current_task = at;
                 self.enter(Step::Review);
             }
-            Choice::Hybrid | Choice::Neither => self.archive_plan(by, &format!("{word}: {note}"), now),
+            Choice::Hybrid | Choice::Neither => {
+                self.archive_plan(by, &format!("{word}: {note}"), now)
+            }
         }
         let note = note.to_owned();
         self.selection = Some(Selection { choice: word, variant, note, ..Selection::default() });

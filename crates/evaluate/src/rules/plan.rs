@@ -34,22 +34,29 @@ impl Ground<'_> {
         let file = read(bytes).map_err(|error| vec![format!("{}: {error}", files::PLAN)])?;
         let are_variants = file.mode.as_deref() == Some("ab-selection");
         let (mut tasks, mut problems) = (Vec::new(), Vec::new());
-        let ids: Vec<_> = file.tasks.iter().map(|row| row.get::<String>("id").ok().flatten()).collect();
+        let ids: Vec<_> =
+            file.tasks.iter().map(|row| row.get::<String>("id").ok().flatten()).collect();
         for (at, row) in file.tasks.into_iter().enumerate() {
             let label = ids[at].clone().unwrap_or_else(|| format!("number {}", at + 1));
             let label = text::head(&label, 80).to_owned();
             match read_task(row) {
                 Ok(task) => tasks.push(self.completed(task)),
-                Err(faults) => problems.extend(faults.iter().map(|fault| format!("task {label}: {fault}"))),
+                Err(faults) => {
+                    problems.extend(faults.iter().map(|fault| format!("task {label}: {fault}")))
+                }
             }
         }
         if are_variants && tasks.iter().all(|task| task.variant.is_none()) {
             tasks.iter_mut().for_each(|task| task.variant = Some(task.id.to_string()));
         }
         let is_whole = problems.is_empty();
-        let unread = ids.iter().flatten().filter(|id| !is_whole && tasks.iter().all(|task| task.id.as_str() != *id));
+        let unread = ids
+            .iter()
+            .flatten()
+            .filter(|id| !is_whole && tasks.iter().all(|task| task.id.as_str() != *id));
         let order = tasks.iter().map(|task| (task.id.as_str(), &task.deps[..]));
-        let flaws = loopgate_taskgraph::Graph::new(order.chain(unread.map(|id| (&**id, &[][..])))).err();
+        let flaws =
+            loopgate_taskgraph::Graph::new(order.chain(unread.map(|id| (&**id, &[][..])))).err();
         problems.extend(flaws.iter().flatten().map(ToString::to_string));
         for task in &tasks {
             let faults = self.faults(task, &tasks);
@@ -59,7 +66,9 @@ impl Ground<'_> {
             problems.push(format!("{} has no tasks", files::PLAN));
         } else if is_whole {
             problems.extend(self.uncovered_criteria(&tasks));
-            problems.extend(self.design.iter().flat_map(|design| self.uncovered_design(design, &tasks)));
+            problems.extend(
+                self.design.iter().flat_map(|design| self.uncovered_design(design, &tasks)),
+            );
         }
         if problems.is_empty() { Ok(tasks) } else { Err(problems) }
     }
@@ -84,7 +93,8 @@ impl Ground<'_> {
             faults.push("`scope` must list the paths that it may write, as globs".to_owned());
         }
         for glob in task.scope.as_slice() {
-            if glob.is_empty() || glob.starts_with('/') || glob.split('/').any(|part| part == "..") {
+            if glob.is_empty() || glob.starts_with('/') || glob.split('/').any(|part| part == "..")
+            {
                 faults.push(format!("the scope {glob:?} must be a path inside the workspace"));
             }
         }
@@ -100,7 +110,10 @@ impl Ground<'_> {
             if task.deps.contains(&variant.id.to_string()) {
                 faults.push(format!("it cannot depend on {}, a variant that may lose", variant.id));
             } else if variant.variant == task.variant {
-                faults.push(format!("it has the same `variant` as {}; make them one task", variant.id));
+                faults.push(format!(
+                    "it has the same `variant` as {}; make them one task",
+                    variant.id
+                ));
             }
         }
         faults
@@ -112,9 +125,13 @@ impl Ground<'_> {
             return vec![format!("there is no requirement {id}; see `tp req list`")];
         };
         let lost = requirement.depends_on.iter().filter(|id| self.index.requirement(id).is_none());
-        let mut faults: Vec<_> = lost.map(|lost| format!("{id} depends on {lost}, which does not exist")).collect();
-        let foreign = (task.acceptance_refs.iter().flatten()).filter(|own| !holds(&requirement.acceptance, own));
-        faults.extend(foreign.map(|own| format!("`acceptance_refs` has {own:?}, which {id} has not")));
+        let mut faults: Vec<_> =
+            lost.map(|lost| format!("{id} depends on {lost}, which does not exist")).collect();
+        let foreign = (task.acceptance_refs.iter().flatten())
+            .filter(|own| !holds(&requirement.acceptance, own));
+        faults.extend(
+            foreign.map(|own| format!("`acceptance_refs` has {own:?}, which {id} has not")),
+        );
         if task.high_cost && !requirement.open_questions.is_empty() {
             faults.push(format!("it is of high cost, and {id} has open questions"));
         }
@@ -123,12 +140,16 @@ impl Ground<'_> {
 
     fn graph_faults(&self, task: &Task) -> Vec<String> {
         let modules = self.graph.modules_of_scope(&task.scope).into_iter();
-        let undeclared = modules.filter(|id| !self.graph.has_node(id) && !task.new_modules.contains(id));
-        let mut faults: Vec<_> =
-            undeclared.map(|id| format!("the graph has no module {id:?}; add it to `new_modules`")).collect();
+        let undeclared =
+            modules.filter(|id| !self.graph.has_node(id) && !task.new_modules.contains(id));
+        let mut faults: Vec<_> = undeclared
+            .map(|id| format!("the graph has no module {id:?}; add it to `new_modules`"))
+            .collect();
         for id in task.contracts.iter().map(ContractRef::id) {
             if !id.starts_with("contract:") && !id.starts_with("resource:") {
-                faults.push(format!("the contract {id:?} must begin with `contract:` or `resource:`"));
+                faults.push(format!(
+                    "the contract {id:?} must begin with `contract:` or `resource:`"
+                ));
             } else if !self.graph.has_node(id) {
                 faults.push(format!("the graph has no {id}; record it with `tp graph contract`"));
             }
@@ -144,13 +165,27 @@ impl Ground<'_> {
         let ids: BTreeSet<_> = own.chain(self.run.requirement_id.as_deref()).collect();
         let mut problems = Vec::new();
         for requirement in ids.into_iter().filter_map(|id| self.index.requirement(id)) {
-            let serving = || tasks.iter().filter(|task| self.run.requirement_of(Some(task)) == Some(&requirement.id));
-            let is_owned = |criterion: &&String| {
-                serving().any(|task| holds(task.acceptance_refs.as_ref().unwrap_or(&criteria(task, Some(requirement))), criterion))
+            let serving = || {
+                tasks
+                    .iter()
+                    .filter(|task| self.run.requirement_of(Some(task)) == Some(&requirement.id))
             };
-            problems.extend(requirement.acceptance.iter().filter(|one| !is_owned(one)).map(|one| {
-                format!("no task has {}'s criterion {one:?} in `criteria` or `acceptance_refs`", requirement.id)
-            }));
+            let is_owned = |criterion: &&String| {
+                serving().any(|task| {
+                    holds(
+                        task.acceptance_refs.as_ref().unwrap_or(&criteria(task, Some(requirement))),
+                        criterion,
+                    )
+                })
+            };
+            problems.extend(requirement.acceptance.iter().filter(|one| !is_owned(one)).map(
+                |one| {
+                    format!(
+                        "no task has {}'s criterion {one:?} in `criteria` or `acceptance_refs`",
+                        requirement.id
+                    )
+                },
+            ));
         }
         problems
     }
@@ -160,20 +195,31 @@ impl Ground<'_> {
         let mut require = |member: &str, wanted: Vec<String>, of: &dyn Fn(&Task) -> Vec<String>| {
             let planned: BTreeSet<_> = tasks.iter().flat_map(of).collect();
             let missing = wanted.iter().filter(|one| !planned.contains(*one));
-            problems.extend(missing.map(|one| format!("the design has {one:?}, which is in no task's {member}")));
+            problems.extend(
+                missing
+                    .map(|one| format!("the design has {one:?}, which is in no task's {member}")),
+            );
         };
         require("`scope` or `new_modules`", design.modules(), &|task| {
-            self.graph.modules_of_scope(&task.scope).into_iter().chain(task.new_modules.clone()).collect()
+            self.graph
+                .modules_of_scope(&task.scope)
+                .into_iter()
+                .chain(task.new_modules.clone())
+                .collect()
         });
         require("`contracts`", design.contracts(), &|task| {
             task.contracts.iter().map(|contract| contract.id().to_owned()).collect()
         });
-        require("`design_edges`", design.edges().iter().map(|edge| edge.key()).collect(), &|task| {
-            task.design_edges.iter().map(EdgeRef::key).collect()
-        });
+        require(
+            "`design_edges`",
+            design.edges().iter().map(|edge| edge.key()).collect(),
+            &|task| task.design_edges.iter().map(EdgeRef::key).collect(),
+        );
         let designed = json::line(&design.depth_policy());
         let planned = widest_policy(tasks);
-        if json::parse(designed.as_bytes()).is_ok_and(|designed| planned.widest(designed) != planned) {
+        if json::parse(designed.as_bytes())
+            .is_ok_and(|designed| planned.widest(designed) != planned)
+        {
             problems.push(format!("no `impact_policy` is as wide as the design's, {designed}"));
         }
         problems
@@ -201,7 +247,8 @@ fn read_task(mut row: Unknown) -> Result<Task, Vec<String>> {
         .map(|error| text::excerpt(&error.to_string(), 300).into_owned())
         .collect();
     if row.get::<Option<String>>("tests").is_err() {
-        faults.push("`tests` must be one command line, such as \"python3 -m pytest -q\"".to_owned());
+        faults
+            .push("`tests` must be one command line, such as \"python3 -m pytest -q\"".to_owned());
     }
     if !row.get::<Name>("id").is_ok_and(|id| id.is_some_and(|id| is_usable_id(id.as_str()))) {
         faults.push(
@@ -213,7 +260,8 @@ fn read_task(mut row: Unknown) -> Result<Task, Vec<String>> {
     if !faults.is_empty() {
         return Err(faults);
     }
-    let mut task: Task = json::parse(json::line(&row).as_bytes()).map_err(|error| vec![error.to_string()])?;
+    let mut task: Task =
+        json::parse(json::line(&row).as_bytes()).map_err(|error| vec![error.to_string()])?;
     let policy: Unknown = row.get("impact_policy").ok().flatten().unwrap_or_default();
     if is_distributed(&task) && !policy.names().any(|name| name == "local_depth") {
         task.impact_policy.local_depth = 2;
@@ -247,7 +295,8 @@ pub(crate) fn criteria(task: &Task, requirement: Option<&Requirement>) -> Vec<St
     let trimmed = |list: &[String]| -> Vec<String> {
         list.iter().map(|one| one.trim().to_owned()).filter(|one| !one.is_empty()).collect()
     };
-    let inherited = requirement.map(|found| trimmed(task.acceptance_refs.as_ref().unwrap_or(&found.acceptance)));
+    let inherited = requirement
+        .map(|found| trimmed(task.acceptance_refs.as_ref().unwrap_or(&found.acceptance)));
     [Some(trimmed(&task.criteria)), inherited]
         .into_iter()
         .flatten()

@@ -18,7 +18,8 @@ pub struct Held {
 impl Task {
     /// Whether the two could write one file. Rival variants may, since only one is ever merged.
     pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
-        let are_rivals = self.variant.as_ref().zip(other.variant.as_ref()).is_some_and(|(a, b)| a != b);
+        let are_rivals =
+            self.variant.as_ref().zip(other.variant.as_ref()).is_some_and(|(a, b)| a != b);
         !are_rivals && self.scope.overlaps(&other.scope)
     }
 }
@@ -65,10 +66,13 @@ impl Run {
         let wave = wave(free, &self.at_work(), usize::MAX, conflict);
         let needs = |at: usize| format!("it needs {}", text::listed(self.unmet(&tasks[at])));
         let overlaps = wave.held.into_iter().map(|(at, hold)| match hold {
-            Hold::Conflict(other) => (at, format!("its scope overlaps that of {}", tasks[other].id)),
+            Hold::Conflict(other) => {
+                (at, format!("its scope overlaps that of {}", tasks[other].id))
+            }
             Hold::Full => (at, "the wave is full".to_owned()),
         });
-        let mut held: Vec<_> = waiting.into_iter().map(|at| (at, needs(at))).chain(overlaps).collect();
+        let mut held: Vec<_> =
+            waiting.into_iter().map(|at| (at, needs(at))).chain(overlaps).collect();
         held.sort();
         let held = held.into_iter().map(|(at, reason)| Held { task: tasks[at].id.clone(), reason });
         (wave.ready, held.collect())
@@ -77,10 +81,13 @@ impl Run {
     /// The place of the task `id`, if it can be claimed, or claimed again.
     pub fn claimable(&self, id: &str) -> Result<usize, Refusal> {
         self.admit_wave()?;
-        let at = self.position(id).ok_or_else(|| self.refuse(format!("there is no task {id:?}")))?;
+        let at =
+            self.position(id).ok_or_else(|| self.refuse(format!("there is no task {id:?}")))?;
         let obstacle = match self.tasks()[at].status {
             _ if self.is_building_in_wave(at) => None,
-            TaskStatus::Pending => self.wave_among([at].into_iter()).1.pop().map(|held| held.reason),
+            TaskStatus::Pending => {
+                self.wave_among([at].into_iter()).1.pop().map(|held| held.reason)
+            }
             status => Some(format!("it is {status}")),
         };
         obstacle.map_or(Ok(at), |why| Err(self.refuse(format!("{id} cannot be claimed: {why}"))))
