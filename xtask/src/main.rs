@@ -39,7 +39,7 @@ enum Task {
     },
     /// Check which crate depends on which.
     Tidy,
-    /// Time the commands, beside the program named by LOOPGATE_PEER_LOOP_ENGINEERING if it is set.
+    /// Time the commands, beside those named by LOOPGATE_PEER_LOOP_ENGINEERING and LOOPGATE_PEER_TP.
     Bench {
         #[command(flatten)]
         programs: Programs,
@@ -56,10 +56,13 @@ enum Task {
         /// claude, codex, gemini or opencode [default: all]
         #[arg(value_name = "HOST")]
         hosts: Vec<Host>,
+        /// Run only the scenarios whose names hold this text.
+        #[arg(long, value_name = "TEXT")]
+        only: Option<String>,
     },
     /// Drive installed agents, here and only if loopback is the only network.
     #[command(name = hosts::OFFLINE, hide = true)]
-    HostsOffline { programs: PathBuf, installs: PathBuf, hosts: Vec<Host> },
+    HostsOffline { programs: PathBuf, installs: PathBuf, only: String, hosts: Vec<Host> },
     /// Run the steps of one case, here and in this environment.
     #[command(name = conformance::PLAY, hide = true)]
     Play { case: PathBuf },
@@ -99,13 +102,18 @@ fn run(task: Task) -> Result<()> {
         Task::RealProjects(programs) => {
             real_projects::run(&programs.provide(Profile::Debug)?, &fixture("real-projects")?)
         }
-        Task::Hosts { programs, hosts } => {
+        Task::Hosts { programs, hosts, only } => {
             let hosts = if hosts.is_empty() { Host::ALL } else { &hosts };
             let installs = Workspace::find()?.target("hosts");
-            hosts::run(&programs.provide(Profile::Debug)?, &installs, hosts)
+            hosts::run(
+                &programs.provide(Profile::Debug)?,
+                &installs,
+                &only.unwrap_or_default(),
+                hosts,
+            )
         }
-        Task::HostsOffline { programs, installs, hosts } => {
-            hosts::run_offline(&programs, &installs, &hosts)
+        Task::HostsOffline { programs, installs, only, hosts } => {
+            hosts::run_offline(&programs, &installs, &only, &hosts)
         }
         Task::Play { case } => conformance::play(&case),
     }

@@ -19,8 +19,10 @@ mod ending;
 mod host;
 mod hosts;
 mod launch;
+pub mod layout;
 mod permit;
 mod progress;
+pub mod rehearsal;
 mod transcript;
 
 pub use ending::Ending;

@@ -2,6 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::sha256;
+use loopgate_setup::Standing;
 
 use crate::{InstallError, Result};
 
@@ -32,20 +33,6 @@ impl Place {
     }
 }
 
-loopgate_core::words! {
-    /// How what is in a place compares with what should be there.
-    pub enum Standing {
-        /// Nothing is there.
-        Missing = "missing",
-        /// It is as it should be.
-        Current = "current",
-        /// It is as an installer left it, and may be replaced or removed.
-        Outdated = "outdated",
-        /// A person wrote or changed it.
-        Edited = "edited",
-    }
-}
-
 /// One installed thing: as it is, as it was left, and as it should be.
 #[derive(Clone, Debug)]
 pub struct Part {
@@ -59,14 +46,10 @@ pub struct Part {
 }
 
 impl Part {
-    /// How it stands. What is already right is ours, so an interrupted install can be repeated.
+    /// How it stands.
     pub fn standing(&self) -> Standing {
-        match &self.found {
-            None => Standing::Missing,
-            found if *found == self.wanted.as_ref().map(sha256) => Standing::Current,
-            found if *found == self.recorded => Standing::Outdated,
-            Some(_) => Standing::Edited,
-        }
+        let wanted = self.wanted.as_ref().map(sha256);
+        Standing::of(self.found.as_ref(), wanted.as_ref(), &self.recorded)
     }
 }
 

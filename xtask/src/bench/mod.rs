@@ -4,6 +4,7 @@
 
 mod queue;
 mod stopwatch;
+mod tp;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -15,7 +16,6 @@ use clap::ValueEnum;
 use self::queue::Queue;
 use crate::files;
 
-const PEER_VARIABLE: &str = "LOOPGATE_PEER_LOOP_ENGINEERING";
 const HISTORIES: [usize; 3] = [0, 100, 10_000];
 
 /// What can be timed, by the name of its command. Those that add to the history come last.
@@ -37,9 +37,18 @@ pub(crate) enum Work {
     RunQueue,
     RunQueueDrain,
     Do,
+    /// All of the next three.
+    Tp,
+    TpScreen,
+    TpStatus,
+    TpGraphScan,
 }
 
 impl Work {
+    fn is_on_queue(self) -> bool {
+        !matches!(self, Self::Do | Self::Tp | Self::TpScreen | Self::TpStatus | Self::TpGraphScan)
+    }
+
     fn name(self) -> String {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
@@ -48,11 +57,10 @@ impl Work {
 /// Times the works in `only`, or all of them if it is empty.
 pub(crate) fn run(programs: &Path, only: &[Work]) -> Result<()> {
     let ours = programs.join("loop-engineering");
-    let peer = std::env::var_os(PEER_VARIABLE).map(|path| files::absolute(path.as_ref()));
-    let contenders: Vec<PathBuf> = [ours.clone()].into_iter().chain(peer.transpose()?).collect();
+    let contenders = with_peer(ours.clone(), "LOOPGATE_PEER_LOOP_ENGINEERING")?;
     let is_wanted = |work: &Work| only.is_empty() || only.contains(work);
     let on_queue: Vec<_> = (Work::value_variants().iter().copied())
-        .filter(|work| is_wanted(work) && *work != Work::Do)
+        .filter(|work| is_wanted(work) && work.is_on_queue())
         .collect();
 
     println!("| Command | Size | loopgate | Peer | Times faster |");
@@ -69,7 +77,14 @@ pub(crate) fn run(programs: &Path, only: &[Work]) -> Result<()> {
         let size = format!("{} files; the peer is plain git", worktree::FILES);
         print_row(Work::Do, &size, &worktree::medians(&ours)?);
     }
-    Ok(())
+    let tps = with_peer(programs.join("tp"), "LOOPGATE_PEER_TP")?;
+    tp::run(&tps, |work| is_wanted(&work) || is_wanted(&Work::Tp))
+}
+
+/// Our program, and then the one that the variable names if it is set.
+fn with_peer(ours: PathBuf, variable: &str) -> Result<Vec<PathBuf>> {
+    let peer = std::env::var_os(variable).map(|path| files::absolute(path.as_ref()));
+    Ok([ours].into_iter().chain(peer.transpose()?).collect())
 }
 
 fn print_row(work: Work, size: &str, medians: &[Duration]) {

@@ -86,7 +86,9 @@ impl Queue {
             Work::Run => self.run_spec()?.expecting("outcome", "success"),
             Work::RunQueue => self.run_task()?.expecting("status", "completed"),
             Work::RunQueueDrain => self.drain(),
-            Work::Do => bail!("`do` is timed on a repository"),
+            Work::Do | Work::Tp | Work::TpScreen | Work::TpStatus | Work::TpGraphScan => {
+                bail!("`{}` is timed on a repository", work.name())
+            }
         }
     }
 

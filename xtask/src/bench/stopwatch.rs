@@ -36,9 +36,14 @@ pub(super) fn medians<C>(
 ///
 /// It has no supervisor, whose own cost would be a large part of a command of two milliseconds.
 pub(super) fn time(command: &mut Command) -> Result<(Duration, Vec<u8>)> {
+    time_with_input(command, Stdio::null())
+}
+
+/// Like [`time`], for a process that reads its standard input.
+pub(super) fn time_with_input(command: &mut Command, input: Stdio) -> Result<(Duration, Vec<u8>)> {
     child::ensure_uninterrupted()?;
     let started = Instant::now();
-    let output = command.stdin(Stdio::null()).output();
+    let output = command.stdin(input).output();
     let elapsed = started.elapsed();
     let name = || format!("{:?} {:?}", command.get_program(), Vec::from_iter(command.get_args()));
     let output = output.with_context(|| format!("cannot run {}", name()))?;

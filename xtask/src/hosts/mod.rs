@@ -1,8 +1,9 @@
-//! Drives `do` through the real coding agents, against a model that follows a script.
+//! Drives `do` and `tp` through the real coding agents, against a model that follows a script.
 //!
 //! Invariant: an agent runs only from our own install, with a private home, a made-up key and no
 //! network but loopback.
 
+mod guard;
 mod model;
 mod protocol;
 mod scenarios;
@@ -24,7 +25,7 @@ use crate::{child, files};
 pub(crate) const OFFLINE: &str = "hosts-offline";
 
 /// Installs the hosts, and then starts this program again in a network namespace of its own.
-pub(crate) fn run(programs: &Path, installs: &Path, hosts: &[Host]) -> Result<()> {
+pub(crate) fn run(programs: &Path, installs: &Path, only: &str, hosts: &[Host]) -> Result<()> {
     for &host in hosts {
         install(host, &prefix(installs, host))?;
     }
@@ -33,17 +34,24 @@ pub(crate) fn run(programs: &Path, installs: &Path, hosts: &[Host]) -> Result<()
         unshare.arg("--map-root-user");
     }
     unshare.arg("--net").arg(env::current_exe()?).arg(OFFLINE).args([programs, installs]);
-    Err(unshare.args(hosts.iter().map(|host| host.as_str())).exec()).context("cannot run unshare")
+    Err(unshare.arg(only).args(hosts.iter().map(|host| host.as_str())).exec())
+        .context("cannot run unshare")
 }
 
-pub(crate) fn run_offline(programs: &Path, installs: &Path, hosts: &[Host]) -> Result<()> {
+pub(crate) fn run_offline(
+    programs: &Path,
+    installs: &Path,
+    only: &str,
+    hosts: &[Host],
+) -> Result<()> {
     let devices = procfs::net::dev_status()?;
     ensure!(devices.keys().eq(["lo"]), "agents are run only where loopback is the only network");
     child::foreground(Command::new("ip").args(["link", "set", "lo", "up"]))?;
 
     let mut tally = Tally::default();
     for &host in hosts {
-        for (name, scenario) in scenarios::ALL {
+        let all = scenarios::ALL.into_iter().chain(guard::scenarios(host));
+        for (name, scenario) in all.filter(|(name, _)| name.contains(only)) {
             let stage = Stage::new(host, programs, &prefix(installs, host));
             tally
                 .record(format_args!("{host}: {name}"), stage.and_then(|stage| scenario(&stage)))?;

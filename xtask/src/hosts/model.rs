@@ -18,6 +18,7 @@ use super::protocol::{self, Reply};
 pub(super) enum Step {
     Read,
     Edit { from: &'static str, to: &'static str },
+    Create(&'static str),
     Run(&'static str),
     Finish,
 }

@@ -89,6 +89,16 @@ fn call(host: Host, step: Step) -> Option<Call> {
                 ("edit", json!({ "filePath": ANSWER, "oldString": from, "newString": to }))
             }
         },
+        Step::Create(path) => match host {
+            Host::Claude => ("Write", json!({ "file_path": path, "content": "text\n" })),
+            Host::Codex => {
+                let patch =
+                    format!("*** Begin Patch\n*** Add File: {path}\n+text\n*** End Patch\n");
+                ("apply_patch", json!(patch))
+            }
+            Host::Gemini => ("write_file", json!({ "file_path": path, "content": "text\n" })),
+            Host::OpenCode => ("write", json!({ "filePath": path, "content": "text\n" })),
+        },
         Step::Run(line) => match host {
             Host::Claude => ("Bash", json!({ "command": line })),
             Host::Codex => ("exec_command", json!({ "cmd": line })),

@@ -17,7 +17,7 @@ use super::stage::{ANSWER, Stage};
 use crate::child::{self, Output};
 use crate::files;
 
-type Scenario = fn(&Stage) -> Result<()>;
+pub(super) type Scenario = fn(&Stage) -> Result<()>;
 
 pub(super) const ALL: [(&str, Scenario); 6] = [
     ("success", |stage| success(stage, "")),

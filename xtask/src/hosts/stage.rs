@@ -36,7 +36,7 @@ pub(super) struct Stage {
     pub(super) sandbox: Sandbox,
     pub(super) model: Model,
     /// Outside the temporary folders, where a confined host could write without being allowed to.
-    home: TempDir,
+    pub(super) home: TempDir,
 }
 
 impl Stage {
