@@ -1,4 +1,4 @@
-//! The host's side of a pre-tool hook: what it sends, and what it makes of the reply.
+//! The host's side of a hook: what it sends, and what it makes of the reply.
 
 use loopgate_core::json::{self, Unknown};
 use serde::Deserialize;
@@ -63,6 +63,12 @@ impl Layout {
             "tool_name": tool, "tool_input": input,
         });
         Rehearsal { tool, payload: payload.to_string() }
+    }
+
+    /// The payload of an event that is about no tool.
+    pub fn announce(&self, moment: Moment, cwd: &str) -> String {
+        json!({ "session_id": "rehearsal", "cwd": cwd, "hook_event_name": self.event(moment) })
+            .to_string()
     }
 
     /// Whether the host stops the call when a hook ends in this way.

@@ -108,8 +108,10 @@ impl Site {
 
         changes.iter().try_for_each(Change::apply)?;
         disk::put(&receipt_path, None)?;
-        let files = changes.iter().map(|change| &change.path).chain([&receipt_path]);
-        let folders: BTreeSet<_> = files.flat_map(|file| file.ancestors()).collect();
+        // Only folders above our own files, whatever the receipt says.
+        let skill = receipt.files.keys().map(|name| self.skill(kit).join(name.as_str()));
+        let files: Vec<_> = skill.chain([receipt_path]).collect();
+        let folders: BTreeSet<_> = files.iter().flat_map(|file| file.ancestors()).collect();
         for folder in folders.into_iter().rev() {
             if receipt.folders.contains(self.relative(folder)) {
                 // This fails for a folder that holds something else by now, and so must stay.

@@ -20,7 +20,7 @@ pub struct Trial<'a> {
     pub environment: &'a Environment,
 }
 
-/// What the host would do with a write.
+/// What the host would do with a write, or with an agent that wants to stop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
     /// It stops it.
@@ -47,9 +47,39 @@ impl Site {
             let (command, tool, path) = (hook.command, call.tool, self.settings());
             return Ok(Answer::Unchecked(format!("{path} does not run `{command}` before {tool}")));
         };
-        let finished = Command::shell(&command, trial.folder)
-            .environment(trial.environment)
-            .input(call.payload)
+        self.ask(
+            &Hook { command: &command, ..*hook },
+            call.payload,
+            trial.folder,
+            trial.environment,
+        )
+    }
+
+    /// Runs the installed form of a hook whose event is about no tool.
+    pub fn try_event(
+        &self,
+        hook: &Hook,
+        folder: &Utf8Path,
+        environment: &Environment,
+    ) -> Result<Answer> {
+        let Some(Entry { command, .. }) = self.entries(hook)?.pop() else {
+            return Ok(Answer::Unchecked(format!("{} lacks `{}`", self.settings(), hook.command)));
+        };
+        let payload = self.layout.announce(hook.moment, folder.as_str());
+        self.ask(&Hook { command: &command, ..*hook }, payload, folder, environment)
+    }
+
+    fn ask(
+        &self,
+        hook: &Hook,
+        payload: String,
+        folder: &Utf8Path,
+        environment: &Environment,
+    ) -> Result<Answer> {
+        let command = hook.command;
+        let finished = Command::shell(command, folder)
+            .environment(environment)
+            .input(payload)
             .timeout(hook.timeout)
             .run(&Stop::default(), &mut ())?;
         let (stdout, stderr) = (finished.stdout.text(), finished.stderr.text());

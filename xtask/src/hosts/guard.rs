@@ -6,9 +6,9 @@ use loopgate_agent::Host;
 use serde::Deserialize;
 
 use super::model::Step::{self, Create, Finish, Run};
-use super::scenarios::Scenario;
+use super::scenarios::{PATIENCE, Scenario};
 use super::stage::Stage;
-use crate::files;
+use crate::{files, sandbox::quote};
 
 const WRITES: [Step; 5] = [
     Create("by-tool.txt"),
@@ -48,7 +48,7 @@ fn guarded(stage: &Stage, flags: &str, folder: &str) -> Result<()> {
         // A request holds it as JSON, which escapes some characters.
         let plain = reason.split(['"', '\\', '\n']).next().unwrap_or_default();
         let was_told = requests.get(index + 1).is_some_and(|request| request.contains(plain));
-        ensure!(was_told, "the model was not told: {reason}");
+        ensure!(was_told, "the model was not told: {reason}\n{said}");
     }
     ensure!(denials.len() == FILES.len(), "too many refusals: {denials:?}");
     Ok(())
@@ -115,7 +115,8 @@ fn write_under_contract(stage: &Stage, folder: &str) -> Result<String> {
 }
 
 fn drive(stage: &Stage, line: &str) -> Result<String> {
-    let output = stage.sandbox.run(line)?;
+    let patience = PATIENCE.as_secs();
+    let output = stage.sandbox.run(&format!("timeout {patience} sh -c {}", quote(line)?))?;
     ensure!(output.exit_code == 0, "`{line}` failed\n{}", output.transcript());
     Ok(output.transcript())
 }

@@ -32,7 +32,7 @@ const CHECK: &str = "sh tests/check.sh";
 const FIX: Step = Edit { from: "0", to: "42" };
 
 /// Enough for a host to start on a busy machine, and far less than its own retries would take.
-const PATIENCE: Duration = Duration::from_secs(45);
+pub(super) const PATIENCE: Duration = Duration::from_secs(45);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

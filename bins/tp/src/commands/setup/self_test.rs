@@ -80,6 +80,7 @@ fn try_writes(site: &Site) -> Outcome<Vec<Check>> {
     }
     environment.set("TASKPLANE_HOME", root.join("home"));
     let environment = &environment;
+    let others = check("the other hooks hold nothing up", stay_quiet(site, folder, environment));
 
     let started = Command::new("tp", folder)
         .args(["new", "--workspace", folder.as_str(), "--scope", "inside/**", "Test the hook"])
@@ -108,5 +109,23 @@ fn try_writes(site: &Site) -> Outcome<Vec<Check>> {
             checks.push(check(format!("a write by {means} {claim}"), outcome));
         }
     }
+    checks.push(others);
     Ok(checks)
+}
+
+/// Another `tp` on PATH may answer a stop hook with exit 2, which keeps Codex running for ever.
+fn stay_quiet(site: &Site, folder: &Utf8Path, environment: &Environment) -> Outcome {
+    let mut faults = Vec::new();
+    for (hook, _) in site.hooks(&KIT)?.iter().filter(|(hook, _)| hook.moment != SCREEN.moment) {
+        match site.try_event(hook, folder, environment)? {
+            Answer::Through => {}
+            Answer::Refused => faults.push(format!("`{}` blocks", hook.command)),
+            Answer::Unchecked(reason) => faults.push(reason),
+        }
+    }
+    if faults.is_empty() {
+        return Ok(());
+    }
+    let (faults, program) = (text::listed(faults), which::which("tp")?);
+    Err(format!("With no task, {faults}. Is {} the right program?", program.display()).into())
 }
