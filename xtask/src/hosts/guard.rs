@@ -45,8 +45,9 @@ fn guarded(stage: &Stage, flags: &str, folder: &str) -> Result<()> {
         ensure!(folder.join("tests").join(file).exists(), "tests/{file} was not written\n{said}");
         let reason = denials.get(index).filter(|reason| reason.contains(file));
         let reason = reason.with_context(|| format!("the trace lacks {file}: {denials:?}"))?;
-        // A request holds it as JSON, which escapes some characters.
-        let plain = reason.split(['"', '\\', '\n']).next().unwrap_or_default();
+        // A request holds it as JSON, which escapes some characters, and Codex drops a full stop.
+        let plain =
+            reason.split(['"', '\\', '\n']).next().unwrap_or_default().trim_end_matches('.');
         let was_told = requests.get(index + 1).is_some_and(|request| request.contains(plain));
         ensure!(was_told, "the model was not told: {reason}\n{said}");
     }

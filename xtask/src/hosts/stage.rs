@@ -43,7 +43,7 @@ impl Stage {
     /// `prefix` is where npm installed the host.
     pub(super) fn new(host: Host, programs: &Path, prefix: &Path) -> Result<Self> {
         let mut sandbox = Sandbox::with_variables(host.as_str(), programs, Variables::new())?;
-        let home = tempfile::Builder::new().prefix("home-").tempdir_in(prefix)?;
+        let home = tempfile::Builder::new().prefix("home-").tempdir_in(files::absolute(prefix)?)?;
         sandbox.set("HOME", home.path());
 
         let tools = sandbox.path("tools");
