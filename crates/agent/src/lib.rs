@@ -20,8 +20,10 @@ pub mod hook;
 mod host;
 mod hosts;
 mod launch;
+pub mod layout;
 mod permit;
 mod progress;
+pub mod rehearsal;
 mod transcript;
 
 pub use ending::Ending;

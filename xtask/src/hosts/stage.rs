@@ -36,14 +36,14 @@ pub(super) struct Stage {
     pub(super) sandbox: Sandbox,
     pub(super) model: Model,
     /// Outside the temporary folders, where a confined host could write without being allowed to.
-    home: TempDir,
+    pub(super) home: TempDir,
 }
 
 impl Stage {
     /// `prefix` is where npm installed the host.
     pub(super) fn new(host: Host, programs: &Path, prefix: &Path) -> Result<Self> {
         let mut sandbox = Sandbox::with_variables(host.as_str(), programs, Variables::new())?;
-        let home = tempfile::Builder::new().prefix("home-").tempdir_in(prefix)?;
+        let home = tempfile::Builder::new().prefix("home-").tempdir_in(files::absolute(prefix)?)?;
         sandbox.set("HOME", home.path());
 
         let tools = sandbox.path("tools");
