@@ -300,7 +300,10 @@ impl Scene<'_> {
         let tasks = match self.examine(Outcome::Pass, Depth::Checklist)? {
             Ok(Proof::Planned(tasks)) => tasks,
             finding => {
-                return Err(self.run.not_done(Step::Plan, finding.err().unwrap_or_default()).into());
+                return Err(self
+                    .run
+                    .not_done(Step::Plan, finding.err().unwrap_or_default())
+                    .into());
             }
         };
         let too_thin = |task: &Task| {

@@ -68,7 +68,8 @@ impl Scene<'_> {
         // The design's own files would be in a new scan, and so move the baseline that they cite.
         let baseline = self.run.design_graph_fingerprint.as_deref();
         let is_designing = self.subject.step == Step::Design;
-        let stored = is_designing.then(|| Graph::load(&self.view, &self.engine.plane)).transpose()?;
+        let stored =
+            is_designing.then(|| Graph::load(&self.view, &self.engine.plane)).transpose()?;
         let graph = match stored.filter(|stored| Some(stored.fingerprint()) == baseline) {
             Some(unchanged) => unchanged,
             None => Graph::scan(&self.engine.plane, &self.checkout)?,
