@@ -57,7 +57,6 @@ const PURE_LIBRARIES: &[&str] = &[
     "globset",
     "jiff",
     "jsonptr",
-    "regex-automata",
     "regex-lite",
     "ryu-js",
     "serde",

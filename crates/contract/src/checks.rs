@@ -9,11 +9,6 @@ use crate::event::Event;
 use crate::{Active, Result, SuiteOptions, slots, suite};
 
 const NO_SNAPSHOT: &str = "there is no commit to compare with: commit, then run `tp new` again";
-/// What `tp` and its reviewers write. Like the loop's, a declared task is not blamed for it.
-const OWN_FOLDERS: [&str; 5] =
-    [".taskplane/", ".taskplane-kb/", ".tp-work/", ".eval/", ".em-review/"];
-/// What a loop's earlier steps leave behind.
-const LOOP_FOLDERS: [&str; 3] = ["plan/", "specs/", "design/"];
 
 /// The Definition of Ready, which holds if there are no blockers.
 #[derive(Debug, Default)]
@@ -39,9 +34,9 @@ pub(crate) fn repo(plane: &Plane) -> Result<Repo> {
 
 fn changed(plane: &Plane, active: &Active) -> Result<Vec<String>> {
     let mut paths = repo(plane)?.changed_since(active.snapshot)?;
-    paths.retain(|path| !OWN_FOLDERS.iter().any(|folder| path.starts_with(folder)));
+    paths.retain(|path| !loopgate_plane::is_working_file(path));
     if active.contract.owed().is_some() {
-        paths.retain(|path| !LOOP_FOLDERS.iter().any(|folder| path.starts_with(folder)));
+        paths.retain(|path| !loopgate_plane::is_definition(path));
     }
     Ok(paths)
 }

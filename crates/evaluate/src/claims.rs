@@ -89,6 +89,9 @@ impl Loop {
         let registration = create(&self.plane, &id).and_then(|()| register(&self.plane, &id));
         let registration = registration.map_err(|error| seen.refuse(error.to_string()))?;
 
+        loopgate_setup::extend_to_worktree(self.plane.root(), &folder)
+            .map_err(|error| seen.refuse(error.to_string()))?;
+
         let subject = Subject { step: Step::Execute, task: Some(at), in_wave: true };
         let mut claimed = seen.clone();
         claimed.tasks_mut()[at].workspace = Some(folder);

@@ -3,13 +3,11 @@
 pub(crate) use loopgate_evidence::design::{NARRATIVE as DESIGN_NOTES, PATH as DESIGN};
 pub(crate) use loopgate_evidence::review::{PATH as REVIEW_FINDINGS, REPORT as REVIEW_REPORT};
 pub(crate) use loopgate_evidence::verdict::PATH as VERDICT;
+pub(crate) use loopgate_plane::is_definition;
 
 pub(crate) const SPEC: &str = "specs/spec.md";
 pub(crate) const PLAN: &str = "plan/tasks.json";
 pub(crate) const PLAN_NOTES: &str = "plan/plan.md";
-
-/// The folders that hold nothing but the loop's working files.
-pub(crate) const RUNTIME_FOLDERS: [&str; 4] = [".taskplane/", ".eval/", ".em-review/", ".tp-work/"];
 
 /// The evidence that a submission at `step` is bound to.
 pub(crate) fn evidence_at(step: crate::Step) -> &'static [&'static str] {
@@ -23,12 +21,7 @@ pub(crate) fn evidence_at(step: crate::Step) -> &'static [&'static str] {
 /// Whether a change to `path` is no change to the product.
 pub(crate) fn is_bookkeeping(path: &str) -> bool {
     [PLAN, PLAN_NOTES].contains(&path)
-        || RUNTIME_FOLDERS.iter().chain(&[".taskplane-kb/"]).any(|folder| path.starts_with(folder))
+        || loopgate_plane::is_working_file(path)
         // Python leaves these wherever tests run, and unlike other caches they do not ignore themselves.
         || (path.ends_with(".pyc") && path.split('/').any(|part| part == "__pycache__"))
-}
-
-/// Whether `path` is one that the steps before the build write.
-pub(crate) fn is_definition(path: &str) -> bool {
-    ["specs/", "design/", "plan/", "knowledge/"].iter().any(|folder| path.starts_with(folder))
 }

@@ -3,13 +3,13 @@
 use camino::Utf8PathBuf;
 use loopgate_depgraph::Graph;
 use loopgate_knowledge::Index;
-use loopgate_plane::{Audit, Checkout};
+use loopgate_plane::{Audit, Checkout, WORKING_FOLDERS};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::event::Event;
 use crate::marks::Tree;
-use crate::{Checkpoint, Loop, Refusal, Result, Run, Step, files, ledger};
+use crate::{Checkpoint, Loop, Refusal, Result, Run, Step, ledger};
 
 /// What a run is to do, and how.
 #[derive(Clone, Debug, Default)]
@@ -93,7 +93,7 @@ impl Loop {
             workspace: self.plane.root().to_owned(),
             knowledge_store: self.plane.absolute(self.plane.project()?),
             graph: GraphSize { modules: graph.module_ids().len(), edges: graph.edges().len() },
-            gitignored_runtime: if tree.repo.is_some() { &files::RUNTIME_FOLDERS } else { &[] },
+            gitignored_runtime: if tree.repo.is_some() { &WORKING_FOLDERS } else { &[] },
             git: tree.head.map(String::from),
             next: match tree.head {
                 Some(_) => "Install the hook with `tp setup HOST`, then run `tp loop init GOAL`.",
@@ -104,7 +104,7 @@ impl Loop {
 
     fn hide_working_files(&self) -> Result<Tree> {
         let tree = Tree::open(&self.plane, &Checkout::default())?;
-        tree.repo.iter().try_for_each(|repo| repo.exclude(&files::RUNTIME_FOLDERS))?;
+        tree.repo.iter().try_for_each(|repo| repo.exclude(&WORKING_FOLDERS))?;
         Ok(tree)
     }
 

@@ -11,6 +11,18 @@ use crate::{Home, audit, locate};
 pub const RUNTIME_FOLDER: &str = ".taskplane";
 /// The folder in the workspace that holds the tasks' worktrees.
 pub const WORKTREES_FOLDER: &str = ".tp-work";
+/// The folders that hold nothing but the loop's working files, and that git is told to ignore.
+pub const WORKING_FOLDERS: [&str; 4] = [".taskplane/", ".eval/", ".em-review/", ".tp-work/"];
+
+/// Whether `path`, in a checkout, is a working file or part of a store, and so none of the product.
+pub fn is_working_file(path: &str) -> bool {
+    WORKING_FOLDERS.iter().chain(&[".taskplane-kb/"]).any(|folder| path.starts_with(folder))
+}
+
+/// Whether `path` is one that the steps before the build write.
+pub fn is_definition(path: &str) -> bool {
+    ["specs/", "design/", "plan/", "knowledge/"].iter().any(|folder| path.starts_with(folder))
+}
 
 /// The workspace itself, which is the default, or the worktree of one task.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -283,8 +283,11 @@ impl Command {
 impl Init {
     fn run(self, engine: &Loop) -> Result<u8> {
         let named = self.checkpoints.split(',').map(str::trim).filter(|name| !name.is_empty());
-        let checkpoints =
-            named.map(str::parse::<Checkpoint>).collect::<std::result::Result<_, _>>();
+        let checkpoints = named
+            .map(|name| {
+                name.parse::<Checkpoint>().map_err(|why| format!("{name:?} is unknown; {why}"))
+            })
+            .collect::<std::result::Result<_, _>>();
         let new = NewRun {
             goal: self.goal.join(" "),
             spec: self.spec,
