@@ -2,8 +2,9 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{Name, RelPath};
-use loopgate_merge::{Cleanup, Receipt, clean_up, create, register};
+use loopgate_merge::{Cleanup, Receipt, clean_up, create, merge, register};
 use loopgate_plane::{Audit, Checkout};
+use loopgate_worktree::CommitId;
 use serde::Serialize;
 
 use crate::briefs::{Brief, TaskBrief, role};
@@ -119,6 +120,16 @@ impl Loop {
             scene.govern(transaction, run)
         })?;
         Ok(Claimed { claimed: id, brief })
+    }
+
+    /// Merges the commit of `task` that was judged. A run begun elsewhere does not say which that is.
+    pub(crate) fn merge_task(
+        &self,
+        task: &Name,
+        judged: Option<CommitId>,
+    ) -> loopgate_merge::Result<Receipt> {
+        let registration = register(&self.plane, task)?;
+        merge(&self.plane, &registration, judged.unwrap_or(registration.branch_tip))
     }
 
     /// Removes a merged task's worktree if that loses nothing, and records what became of it.

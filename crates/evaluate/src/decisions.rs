@@ -3,7 +3,6 @@
 use loopgate_contract::release;
 use loopgate_core::{Name, text};
 use loopgate_knowledge::{Bar, NewDecision, record_decision};
-use loopgate_merge::{merge, register};
 use loopgate_plane::{Audit, Checkout};
 use loopgate_store::Transaction;
 use serde::Serialize;
@@ -195,20 +194,32 @@ impl Loop {
         by: Option<&str>,
     ) -> Result<Moved> {
         let seen = self.live_run()?;
+        // What was in the way of a merge may have gone, and then there is nothing to fix.
+        let unmerged = seen.unmerged().filter(|_| decision == Resolution::Retry && task.is_none());
+        let judged = unmerged.and_then(|task| Some((&task.id, task.mark.as_ref()?.head)));
+        let receipt = judged.and_then(|(id, tip)| self.merge_task(id, tip).ok());
         let mark = Tree::open(&self.plane, &Checkout::default())?.mark()?;
         let (run, ()) = self.update_from(&seen, |transaction, run| {
-            run.resolve(decision, task)?;
+            match &receipt {
+                Some(receipt) => {
+                    run.settle_merged();
+                    record_merge(transaction, run, receipt);
+                }
+                None => run.resolve(decision, task)?,
+            }
             let named: Option<Name> = task.and_then(|id| id.parse().ok());
             let task = named.as_ref().or(seen.current().map(|task| &task.id));
             transaction.audit(&Event::LoopResolve { decision, task, by });
             match decision {
                 Resolution::Abort => self.release_all(transaction, run)?,
-                Resolution::Skip | Resolution::Defer => run.accept(mark, seen.step),
+
                 // What the failed rounds changed is still to pass a gate.
-                Resolution::Retry => {}
+                Resolution::Retry if receipt.is_none() => {}
+                _ => run.accept(mark, seen.step),
             }
             self.open_step(transaction, run)
         })?;
+        receipt.map(|receipt| self.clean_up(&run, &receipt)).transpose()?;
         Ok(Moved::new(&seen, &run))
     }
 
@@ -238,10 +249,7 @@ impl Loop {
         let receipt = match choice {
             Choice::Winner(at) if !self.options.leaves_merging => {
                 let Task { id, mark, .. } = &seen.tasks()[at];
-                let merged = register(&self.plane, id).and_then(|registration| {
-                    let judged = mark.as_ref().and_then(|mark| mark.head);
-                    merge(&self.plane, &registration, judged.unwrap_or(registration.branch_tip))
-                });
+                let merged = self.merge_task(id, mark.as_ref().and_then(|mark| mark.head));
                 Some(merged.map_err(|error| seen.refuse(error.to_string()))?)
             }
             _ => None,

@@ -64,6 +64,9 @@ struct TrueUp {
 struct Row {
     event: String,
     goal: Option<String>,
+    task: Option<String>,
+    decision: Option<String>,
+    reason: Option<String>,
 }
 
 impl Loop {
@@ -164,13 +167,33 @@ impl Scene<'_> {
             lessons: Vec::new(),
             decision_id: String::new(),
         };
-        report.lessons = report.lessons(run);
+        report.lessons = report.lessons(run, own);
         Ok(report)
     }
 }
 
+impl Row {
+    /// What it cost to stop for a person outside the two usual checkpoints.
+    fn lesson(&self) -> Option<String> {
+        match &*self.event {
+            "loop_resolve" => Some(format!(
+                "Task {} needed a person, who chose to {}.",
+                self.task.as_ref()?,
+                self.decision.as_ref()?
+            )),
+            "loop_request" => Some(format!(
+                "Task {} needed more than was planned: {}",
+                self.task.as_ref()?,
+                self.reason.as_ref()?
+            )),
+            "loop_decline" => Some(format!("A person said no: {}", self.reason.as_ref()?)),
+            _ => None,
+        }
+    }
+}
+
 impl Report {
-    fn lessons(&self, run: &Run) -> Vec<String> {
+    fn lessons(&self, run: &Run, rows: &[Row]) -> Vec<String> {
         let mut lessons = Vec::new();
         if run.step == Step::Failed {
             lessons.push("The run was aborted.".to_owned());
@@ -185,10 +208,11 @@ impl Report {
             };
             lessons.push(format!("Task {} failed {failed}{cause}.", task.id));
         }
+        lessons.extend(rows.iter().filter_map(Row::lesson));
         if self.hook_denials > 0 {
             let calls = text::counted(self.hook_denials, "call");
             lessons.push(format!(
-                "The hook refused {calls}; the trace shows whether a scope was too narrow."
+                "The hook refused {calls}; .taskplane/trace.jsonl shows whether a scope was too narrow."
             ));
         }
         if self.gate_refusals > 0 {

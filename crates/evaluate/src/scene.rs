@@ -1,5 +1,7 @@
 //! One piece of work with all that surrounds it, as a brief or a gate needs it.
 
+use std::collections::BTreeSet;
+
 use loopgate_contract::{Contract, active};
 use loopgate_core::RelPath;
 use loopgate_core::json::JsonError;
@@ -154,7 +156,9 @@ impl Scene<'_> {
         let Some(task) = self.task else { return self.tree.changes_since(&since) };
         since.head = task.base.or(since.head);
         let is_own = task.scope.matcher();
-        Ok(self.tree.changes_since(&since)?.into_iter().filter(|path| is_own(path)).collect())
+        // A fix that puts a file back as it was leaves no diff, and must still be judged.
+        let changed = self.tree.changes_since(&since)?.into_iter().chain(task.last_changed.clone());
+        Ok(BTreeSet::from_iter(changed.filter(|path| is_own(path))).into_iter().collect())
     }
 
     /// What depends on the work: on its scope while it is built, and then on what it changed.

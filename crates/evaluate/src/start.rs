@@ -96,7 +96,7 @@ impl Loop {
             gitignored_runtime: if tree.repo.is_some() { &WORKING_FOLDERS } else { &[] },
             git: tree.head.map(String::from),
             next: match tree.head {
-                Some(_) => "Install the hook with `tp setup HOST`, then run `tp loop init GOAL`.",
+                Some(_) => "Run `tp setup HOST` if you have not yet, and then `tp loop init GOAL`.",
                 None => "Gates compare work with a commit, so run `git init` and commit first.",
             },
         })
@@ -139,6 +139,8 @@ impl Loop {
         if let Some(earlier) = &earlier {
             self.release_all(&mut transaction, earlier)?;
         }
+        let other_goal = earlier.as_ref().filter(|run| run.goal != new.goal);
+        let spec_fingerprint = other_goal.and_then(|run| run.spec_fingerprint);
         let live = ledger::live(&transaction, &self.plane)?;
         let kept =
             ledger::set_aside(&mut transaction, &live)?.map(|kept| self.plane.absolute(&kept));
@@ -146,8 +148,12 @@ impl Loop {
             let prior_step = earlier.map(|run| run.step);
             transaction.audit(&Event::LoopInitReplaced { prior_step, archived_to: kept.as_str() });
         }
-        let run =
-            Run { started_at: Some(transaction.now().into()), mark: Some(mark), ..new.into() };
+        let run = Run {
+            started_at: Some(transaction.now().into()),
+            mark: Some(mark),
+            spec_fingerprint,
+            ..new.into()
+        };
         let Run { goal, step, checkpoints, .. } = &run;
         transaction.audit(&Event::LoopInit { goal, first_step: *step, checkpoints });
         ledger::save(&mut transaction, &self.plane, &run)?;

@@ -39,7 +39,7 @@ fn findings(tasks: &[Task]) -> Vec<Result<Proof, Vec<String>>> {
         Proof::Built(Default::default()),
         Proof::NotBuilt,
         Proof::Accepted,
-        Proof::Unmerged(String::new()),
+        Proof::Unmerged(String::new(), None),
         Proof::Rejected(Vec::new()),
         Proof::Unjudged(Default::default()),
         Proof::Reviewed(Default::default()),
@@ -128,21 +128,35 @@ impl World {
             if !std::mem::take(&mut world.run.replan_history).is_empty() {
                 (world.is_authorized, world.green, world.accepted) = Default::default();
             }
-            world.run.tasks.iter_mut().flatten().for_each(|task| task.failures.clear());
+
             world
         };
         moves.into_iter().flatten().map(settle).collect()
     }
 
     fn key(&self) -> String {
-        json::line(&Self { run: Run { transitions: 0, ..self.run.clone() }, ..self.clone() })
+        let mut run = Run { transitions: 0, ..self.run.clone() };
+        // No rule reads these records, which would grow for ever.
+        (run.suites, run.evaluation_warnings, run.signoff_evidence) = Default::default();
+        for task in run.tasks.iter_mut().flatten() {
+            (task.failures, task.declined, task.evaluation, task.merge_error, task.rounds) =
+                Default::default();
+        }
+        json::line(&Self { run, ..self.clone() })
     }
 
     /// Rises with every step that workers take, and is bounded, so they cannot go round for ever.
     fn progress(&self) -> (usize, u32, usize) {
         let tasks = self.run.tasks();
-        let order =
-            [Step::Product, Step::Design, Step::Plan, Step::Execute, Step::Fix, Step::Evaluate];
+        let order = [
+            Step::Product,
+            Step::Design,
+            Step::Plan,
+            Step::Execute,
+            Step::Fix,
+            Step::Evaluate,
+            Step::Review,
+        ];
         (
             tasks.iter().filter(|task| task.status.is_settled()).count(),
             tasks.iter().map(|task| task.fix_cycles).sum(),

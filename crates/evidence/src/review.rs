@@ -148,7 +148,9 @@ fn check_impact(given: &Impact, current: &Impact, problems: &mut Problems) {
         faults.push("leaves out modules that the change touches".to_owned());
     }
     if given.revision().zip(current.revision()).is_some_and(|(given, current)| given != current) {
-        faults.push("is for another state of the graph".to_owned());
+        faults.push(
+            "is for another state of the graph; take it again from `tp loop evidence`".to_owned(),
+        );
     }
     if given
         .policy

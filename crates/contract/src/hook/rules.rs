@@ -167,11 +167,30 @@ pub(super) fn breaches(
             Some(format!("{what} can change files that it does not name; name each file instead"))
         }
         Effect::Unseen(what) | Effect::Code(what) if contract.is_read_only() => {
-            Some(format!("{what} cannot be checked, and the contract is read-only"))
+            let way = if contract.owed().is_some() {
+                " (run its tests, or a script in a folder that it may write)"
+            } else {
+                ""
+            };
+            Some(format!("{what} cannot be checked, and the contract is read-only{way}"))
         }
         _ => None,
     });
     denied.chain(writes).chain(blind).collect()
+}
+
+/// Whether `command` is how a judge tries the work: some of the tests, or a script of its own.
+///
+/// That is safe only where a gate will compare the diff.
+pub(super) fn is_probe(contract: &Contract, command: &Command, tests: &[Command]) -> bool {
+    let runner = |it: &Command| it.words.iter().take(3).cloned().collect::<Vec<_>>();
+    let script = command.script().map(|script| loopgate_scope::resolve(&command.folder, script));
+    let is_own = |script: String| {
+        contract.write_allow().is_match(script.rfind("/.").map_or(&script, |at| &script[at + 1..]))
+    };
+    contract.is_read_only()
+        && contract.owed().is_some()
+        && (script.is_some_and(is_own) || tests.iter().any(|test| runner(test) == runner(command)))
 }
 
 fn is_denied(command: &Command, rule: &str) -> bool {

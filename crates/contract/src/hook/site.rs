@@ -6,8 +6,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_agent::hook::ToolCall;
 use loopgate_core::lease::{Owner, Processes};
 use loopgate_core::text;
-use loopgate_plane::{Audit, Plane};
+use loopgate_plane::{Audit, Home, Plane, WORKTREES_FOLDER};
 use loopgate_process::System;
+use loopgate_scope::shell;
 use loopgate_store::{Transaction, local};
 
 use super::call::{Call, real};
@@ -74,7 +75,11 @@ impl Site {
             return None;
         }
         let places = self.places(share, visit.around);
-        let overreach = if visit.is_worker { rules::overreach(share, &places) } else { Vec::new() };
+        let mut overreach = Vec::new();
+        if visit.is_worker {
+            overreach
+                .extend(rules::overreach(share, &places).into_iter().chain(self.intrusion(share)));
+        }
         let Call { commands, targets, blind, .. } = visit.whole;
         let is_free = own::are_free(commands) && targets.is_empty() && blind.is_empty();
         let is_bound = !is_free && has_contract(&self.plane);
@@ -180,11 +185,41 @@ impl Site {
                 breaches.retain(|breach| left.contains(breach));
             }
         }
+        if !breaches.is_empty() && contract.is_read_only() {
+            let left =
+                rules::breaches(contract, share, &self.probes(contract, share, visit), places);
+            breaches.retain(|breach| left.contains(breach));
+        }
         let tools = &contract.allowed_tools;
         if !tools.is_empty() && !tools.iter().any(|name| visit.tool.is_called(name)) {
             breaches.push(format!("the contract allows only the tools {}", text::listed(tools)));
         }
         breaches
+    }
+
+    /// What cannot be seen of the commands with which a judge tries the work.
+    fn probes(&self, contract: &Contract, share: &Call, visit: &Visit) -> Call {
+        let tests: Vec<_> = contract.exempt_lines().flat_map(shell::commands).collect();
+        let probes = share.commands.iter().filter(|it| rules::is_probe(contract, it, &tests));
+        let lines =
+            probes.filter_map(|it| shlex::try_join(it.words.iter().map(String::as_str)).ok());
+        let blind = lines.flat_map(|line| Call::of_line(&line, &self.top, visit.around).blind);
+        Call { blind: blind.collect(), ..Call::default() }
+    }
+
+    /// While tasks are built in worktrees, no worker has anything to write in the workspace itself.
+    fn intrusion(&self, share: &Call) -> Option<String> {
+        let worktrees = self.top.join(WORKTREES_FOLDER);
+        let is_inside =
+            |path: &&Utf8PathBuf| path.starts_with(&self.top) && !path.starts_with(&worktrees);
+        let path = share.targets.iter().map(|target| &target.path).find(is_inside)?;
+        let is_governed = |folder: camino::Utf8DirEntry| {
+            Plane::at(folder.path(), Home::InWorkspace).is_ok_and(|plane| has_contract(&plane))
+        };
+        let is_wave = worktrees.read_dir_utf8().ok()?.flatten().any(is_governed);
+        (is_wave && !has_contract(&self.plane)).then(|| {
+            format!("{path} is in the main checkout; work in your task's folder under {worktrees}")
+        })
     }
 
     /// Counts the call, and refuses it for `breach` or for lack of budget.

@@ -142,13 +142,12 @@ impl Scene<'_> {
     }
 
     pub(super) fn spec(&self) -> Option<String> {
-        let spec = self.run.spec_path.as_deref().unwrap_or(files::SPEC);
-        let path = self.engine.plane.root().join(spec);
+        let path = self.engine.plane.root().join(self.run.spec());
         path.exists().then(|| path.into_string())
     }
 
     fn notices(&self) -> Vec<String> {
-        let mut notices = Vec::new();
+        let mut notices = self.task.map(|task| task.declined.clone()).unwrap_or_default();
         if let Some(task) = self.task.filter(|_| self.subject.step == Step::Fix) {
             notices.extend(task.merge_error.iter().map(|cause| {
                 format!(
@@ -181,6 +180,8 @@ impl Scene<'_> {
             mark: None,
             submission: None,
             failures: Vec::new(),
+            declined: Vec::new(),
+            last_changed: Vec::new(),
             ..task.clone()
         })
     }

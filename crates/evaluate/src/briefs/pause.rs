@@ -1,5 +1,7 @@
 //! The steps that have no worker.
 
+use std::collections::BTreeSet;
+
 use loopgate_core::text;
 use loopgate_knowledge::Requirement;
 use serde::Serialize;
@@ -21,6 +23,8 @@ pub struct Pause {
     action: Option<&'static str>,
     packet: Option<Packet>,
     dod: Option<Doneness>,
+    /// All that the engine itself has run on the result.
+    tests_run: Option<BTreeSet<String>>,
     notices: Vec<String>,
     status: Status,
 }
@@ -44,6 +48,7 @@ impl Loop {
             action: None,
             packet: None,
             dod: None,
+            tests_run: None,
             notices: run
                 .signoff_evidence
                 .as_ref()
@@ -52,7 +57,11 @@ impl Loop {
         };
         match run.step {
             Step::PlanApproval | Step::DesignApproval => scene.present(&mut pause)?,
-            Step::Signoff => pause.dod = Some(scene.changes_since_review()?.into()),
+            Step::Signoff => {
+                pause.dod = Some(scene.changes_since_review()?.into());
+                let delivered = run.tasks().iter().filter(|task| task.status.is_delivered());
+                pause.tests_run = Some(delivered.map(|task| task.tests.clone()).collect());
+            }
             Step::Retro => {
                 (pause.paused, pause.action) = (false, Some("loop_retro"));
                 pause.awaiting = Some("Run `tp loop retro` to close the run.".to_owned());

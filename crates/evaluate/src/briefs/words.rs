@@ -1,6 +1,6 @@
 //! What each step says to its worker, and each checkpoint to its person.
 
-use crate::{Ask, Run, Step};
+use crate::{Cause, Run, Step};
 
 pub(crate) fn role(step: Step) -> &'static str {
     match step {
@@ -34,7 +34,8 @@ pub(super) fn instruction(step: Step) -> &'static str {
             "Split the work into small tasks. Write them to plan/tasks.json in the shape of \
              `evidence.template`, and explain them for a person in plan/plan.md. A task may write \
              only its `scope`, so put its test and lock files in it. `tests` is one command line, \
-             run from the workspace. Every acceptance criterion must be in some task's `criteria`, \
+             run from the workspace. The gates run no other, so let one task run the whole \
+             suite. Every acceptance criterion must be in some task's `criteria`, \
              word for word. Check with `tp loop guide`, then stop. The driver runs \
              `tp loop gate pass`."
         }
@@ -71,10 +72,7 @@ pub(crate) fn awaiting(run: &Run) -> Option<String> {
     const ANSWERS: &str =
         "`tp loop approve --by NAME`, or `tp loop decline --by NAME --reason WHY`";
     if let Some(request) = &run.request {
-        let wish = match &request.ask {
-            Ask::Scope(globs) => format!("also write {}", globs.join(", ")),
-            Ask::Action(command) => format!("run `{command}`"),
-        };
+        let wish = &request.ask;
         return Some(format!(
             "Task {} asks to {wish} ({}): {ANSWERS}.",
             request.task, request.reason
@@ -82,6 +80,9 @@ pub(crate) fn awaiting(run: &Run) -> Option<String> {
     }
     Some(match run.step {
         Step::DesignApproval => format!("Read design/design.md: {ANSWERS}."),
+        Step::PlanApproval if run.design_required => {
+            format!("Read the design and the plan, which one approval covers: {ANSWERS}.")
+        }
         Step::PlanApproval => {
             format!("Read the plan, and edit plan/tasks.json if you wish: {ANSWERS}.")
         }
@@ -92,8 +93,11 @@ pub(crate) fn awaiting(run: &Run) -> Option<String> {
         Step::Escalated => {
             let detail =
                 run.escalation.as_ref().map_or("A task could not be finished", |it| &it.detail);
+            let is_open = run.escalation.as_ref().is_some_and(|it| it.cause == Cause::Review);
+            let which = if is_open && run.tasks().len() > 1 { " --task ID" } else { "" };
+            let detail = detail.trim_end_matches('.');
             format!(
-                "Escalated: {detail}. Run `tp loop resolve retry|skip|defer|abort`, or `tp loop replan`."
+                "Escalated: {detail}. Run `tp loop resolve retry|skip|defer|abort{which}`, or `tp loop replan --by NAME --reason WHY`."
             )
         }
         _ => return None,

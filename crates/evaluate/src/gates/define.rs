@@ -1,20 +1,25 @@
 //! The gates before any code is written: Product, Design and Plan.
 
-use loopgate_core::text;
+use loopgate_core::{Digest, text};
 use loopgate_depgraph::{Graph, LinkKind};
 use loopgate_evidence::design::Facts;
 use loopgate_store::{StoreError, Transaction, local};
 
 use super::{Finding, unless};
 use crate::rules::plan::Ground;
+use crate::rules::spec::criteria_in;
 use crate::scene::Scene;
 use crate::{Proof, Result, Run, Step, files, links};
 
 impl Scene<'_> {
+    fn spec_text(&self) -> loopgate_store::Result<String> {
+        local::read_text(&self.engine.plane.root().join(self.run.spec()))
+    }
+
     /// The problem, if the run has neither a requirement nor a spec with text in it.
     pub(crate) fn lack_of_spec(&self) -> Option<String> {
-        let spec = self.run.spec_path.as_deref().unwrap_or(files::SPEC);
-        match local::read_text(&self.engine.plane.root().join(spec)) {
+        let spec = self.run.spec();
+        match self.spec_text() {
             _ if self.run.requirement_id.is_some() => None,
             Ok(text) if !text.trim().is_empty() => None,
             Err(error @ StoreError::Damaged { .. }) => Some(error.to_string()),
@@ -27,6 +32,12 @@ impl Scene<'_> {
 
     pub(super) fn examine_product(&self) -> Result<Finding> {
         let mut problems = Vec::from_iter(self.lack_of_spec());
+        let written = self.spec_text().ok().map(Digest::of);
+        if written.is_some() && written == self.run.spec_fingerprint && self.requirement().is_none()
+        {
+            let spec = self.run.spec();
+            problems.push(format!("{spec} is still that of the last goal; write it for this one"));
+        }
         if let Some(requirement) = self.requirement() {
             let id = &requirement.id;
             problems.extend(requirement.product_gaps().iter().map(|gap| format!("{id}: {gap}")));
@@ -70,7 +81,15 @@ impl Scene<'_> {
         };
         let design = if self.run.design_required { self.design()?.ok() } else { None };
         let design = design.as_ref().map(|(design, _)| design);
-        let ground = Ground { run: self.run, index: &self.index, graph: self.graph()?, design };
+        let spec = self.spec_text().ok().filter(|_| self.run.requirement_id.is_none());
+        let spec_criteria = spec.as_deref().map(criteria_in).unwrap_or_default();
+        let ground = Ground {
+            run: self.run,
+            index: &self.index,
+            graph: self.graph()?,
+            design,
+            spec_criteria,
+        };
         Ok(ground.check(&bytes).map(Proof::Planned))
     }
 
@@ -98,6 +117,7 @@ impl Scene<'_> {
         let plane = &self.engine.plane;
         match (self.subject.step, self.requirement()) {
             (Step::Product, Some(it)) => links::link_files(transaction, plane, it)?,
+            (Step::Product, None) => run.spec_fingerprint = self.spec_text().ok().map(Digest::of),
             (Step::Design, Some(it)) => {
                 let contracts =
                     self.design()?.into_iter().flat_map(|(design, _)| design.contracts());

@@ -3,7 +3,7 @@
 use loopgate_depgraph::requirement_node;
 use loopgate_evidence::verdict::{Owed, Verdict};
 use loopgate_knowledge::lens;
-use loopgate_merge::{MergeError, Receipt, merge, register};
+use loopgate_merge::Receipt;
 
 use super::{Depth, Finding, unless};
 use crate::rules::plan::criteria;
@@ -30,7 +30,11 @@ impl Scene<'_> {
             requirement: requirement.map(str::to_owned),
             criteria: criteria(task, self.requirement()),
             lenses: self.lenses()?.iter().map(|routed| routed.lens.to_owned()).collect(),
-            nodes: impact.iter().flat_map(|impact| impact.direct_dependents()).collect(),
+            nodes: impact
+                .iter()
+                .flat_map(|impact| impact.direct_dependents())
+                .filter(|node| !files::is_definition(&format!("{node}/")))
+                .collect(),
             contracts: task.contracts.iter().map(|contract| contract.id().to_owned()).collect(),
             requirements: affected.filter(|id| Some(*id) != own.as_ref()).cloned().collect(),
         })
@@ -92,9 +96,11 @@ impl Scene<'_> {
         else {
             return Ok(None);
         };
-        let plane = &self.engine.plane;
-        let merged: std::result::Result<_, MergeError> =
-            register(plane, task).and_then(|registration| merge(plane, &registration, tip));
-        Ok(merged.map_err(|error| *finding = Ok(Proof::Unmerged(error.to_string()))).ok())
+        let outage = match finding {
+            Ok(Proof::Unjudged(outage)) => Some(outage.clone()),
+            _ => None,
+        };
+        let merged = self.engine.merge_task(task, Some(tip));
+        Ok(merged.map_err(|error| *finding = Ok(Proof::Unmerged(error.to_string(), outage))).ok())
     }
 }

@@ -46,8 +46,8 @@ pub enum Proof {
     NotBuilt,
     /// The verdict has evidence for all that was owed.
     Accepted,
-    /// As `Accepted`, but the branch did not merge, for this reason.
-    Unmerged(String),
+    /// As `Accepted` or, with an outage, `Unjudged`, but the branch did not merge, for this reason.
+    Unmerged(String, Option<Outage>),
     /// The verdict names these failures.
     Rejected(Vec<Failure>),
     /// The tests passed, and an outage kept the evaluator from judging.
@@ -202,8 +202,11 @@ impl Run {
                 self.settle(Some(outage));
             }
             (S::Evaluate, O::Fail, P::Rejected(failures)) => self.rejected(failures),
-            (S::Evaluate, O::Pass | O::Unavailable, P::Unmerged(cause)) => {
+            (S::Evaluate, O::Pass | O::Unavailable, P::Unmerged(cause, outage))
+                if !self.has_failed_build() =>
+            {
                 let task = self.in_hand();
+                task.evaluation = outage;
                 (task.status, task.merge_error) = (TaskStatus::Failed, Some(cause.clone()));
                 self.escalate(Cause::Merge, cause);
             }
@@ -241,7 +244,9 @@ impl Run {
 
     fn built(&mut self, subject: Subject, suite: Option<SuiteRun>) {
         let at = subject.task.unwrap_or(self.current_task);
+        let changed = self.submission_of(subject).map(|it| it.changed_files.clone());
         let task = &mut self.tasks_mut()[at];
+        task.last_changed = changed.unwrap_or_default();
         (task.submission, task.build_failed) = (None, suite.is_none());
         if subject.in_wave {
             task.status = TaskStatus::Built;
@@ -252,6 +257,18 @@ impl Run {
         if !subject.in_wave {
             self.enter(Step::Evaluate);
         }
+    }
+
+    /// The task that has passed, and is escalated only because it did not merge.
+    pub(crate) fn unmerged(&self) -> Option<&Task> {
+        self.current()
+            .filter(|_| self.escalation.as_ref().is_some_and(|it| it.cause == Cause::Merge))
+    }
+
+    /// Settles that task, now that it has merged.
+    pub(crate) fn settle_merged(&mut self) {
+        let outage = self.in_hand().evaluation.take();
+        self.settle(outage);
     }
 
     fn settle(&mut self, outage: Option<Outage>) {

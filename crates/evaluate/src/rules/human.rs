@@ -65,8 +65,15 @@ impl Run {
 
     /// Turns down a request, or sends back what waits at a human checkpoint.
     pub fn decline(&mut self, by: &str, reason: &str, now: Seconds) -> Result<(), Refusal> {
+        if let Some(request) = self.request.take() {
+            let asking = self.tasks_mut().iter_mut().filter(|task| task.id == request.task);
+            asking.for_each(|task| {
+                task.declined
+                    .push(format!("{by} declined its request to {}: {reason}", request.ask))
+            });
+            return Ok(());
+        }
         match self.step {
-            _ if self.request.take().is_some() => {}
             Step::DesignApproval => {
                 self.archive_plan(by, reason, now);
                 self.reopen_design();
@@ -162,8 +169,8 @@ impl Run {
         (task.status, task.fix_cycles, task.rounds) = (TaskStatus::Running, 0, None);
         task.failures.extend(review.map(|what| Failure {
             what,
-            repro: "read the review".to_owned(),
-            r#where: crate::files::REVIEW_REPORT.to_owned(),
+            repro: "as the reviewer, or the person who declined, has said".to_owned(),
+            r#where: "the whole change".to_owned(),
         }));
         self.enter(if was_unjudged { Step::Evaluate } else { Step::Fix });
     }

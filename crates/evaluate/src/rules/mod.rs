@@ -5,6 +5,7 @@ mod authority;
 mod gate;
 mod human;
 pub(crate) mod plan;
+pub(crate) mod spec;
 mod waves;
 
 pub use gate::{Examined, Proof, Subject};

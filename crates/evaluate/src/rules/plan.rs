@@ -9,6 +9,7 @@ use loopgate_evidence::design::Design;
 use loopgate_knowledge::{Index, Requirement};
 use serde::Deserialize;
 
+use super::spec::holds;
 use crate::{ContractRef, EdgeRef, Run, Task, files};
 
 /// Work of these kinds crosses a boundary, which it must name.
@@ -20,6 +21,8 @@ pub(crate) struct Ground<'a> {
     pub(crate) index: &'a Index,
     pub(crate) graph: &'a Graph,
     pub(crate) design: Option<&'a Design>,
+    /// What the spec wants, where no requirement says it.
+    pub(crate) spec_criteria: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -139,7 +142,9 @@ impl Ground<'_> {
     }
 
     fn graph_faults(&self, task: &Task) -> Vec<String> {
-        let modules = self.graph.modules_of_scope(&task.scope).into_iter();
+        // Every project has a top folder, though the graph knows it only once it holds code.
+        let modules =
+            self.graph.modules_of_scope(&task.scope).into_iter().filter(|id| id != "(root)");
         let undeclared =
             modules.filter(|id| !self.graph.has_node(id) && !task.new_modules.contains(id));
         let mut faults: Vec<_> = undeclared
@@ -163,7 +168,19 @@ impl Ground<'_> {
     fn uncovered_criteria(&self, tasks: &[Task]) -> Vec<String> {
         let own = tasks.iter().filter_map(|task| task.req.as_deref());
         let ids: BTreeSet<_> = own.chain(self.run.requirement_id.as_deref()).collect();
-        let mut problems = Vec::new();
+        let claimed: Vec<_> = tasks
+            .iter()
+            .flat_map(|task| task.criteria.iter().chain(task.acceptance_refs.iter().flatten()))
+            .cloned()
+            .collect();
+        let unclaimed = self.spec_criteria.iter().filter(|one| !holds(&claimed, one));
+        let mut problems: Vec<_> = unclaimed
+            .map(|one| {
+                format!(
+                    "no task has the spec's criterion {one:?} in `criteria` or `acceptance_refs`"
+                )
+            })
+            .collect();
         for requirement in ids.into_iter().filter_map(|id| self.index.requirement(id)) {
             let serving = || {
                 tasks
@@ -284,10 +301,6 @@ fn is_usable_id(id: &str) -> bool {
 
 fn is_distributed(task: &Task) -> bool {
     task.kind.as_deref().is_some_and(|kind| DISTRIBUTED_KINDS.contains(&kind))
-}
-
-fn holds(criteria: &[String], wanted: &str) -> bool {
-    criteria.iter().any(|criterion| criterion.trim() == wanted.trim())
 }
 
 /// What an evaluator must find true of `task`.

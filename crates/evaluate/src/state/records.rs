@@ -108,6 +108,15 @@ pub enum Ask {
     Action(String),
 }
 
+impl std::fmt::Display for Ask {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Scope(globs) => write!(f, "also write {}", globs.join(", ")),
+            Self::Action(command) => write!(f, "run `{command}`"),
+        }
+    }
+}
+
 /// A question that holds a task until a person has answered it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {

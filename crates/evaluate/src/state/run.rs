@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use loopgate_core::{Name, json::Unknown, words};
+use loopgate_core::{Digest, Name, json::Unknown, words};
 use loopgate_merge::{Cleanup, Receipt};
 use loopgate_plane::{Checkout, Seconds};
 use loopgate_worktree::CommitId;
@@ -101,6 +101,8 @@ pub struct Run {
     /// The spec that it began with.
     #[serialize_always]
     pub spec_path: Option<String>,
+    /// The last spec to pass a Product gate, in this run or for the goal before.
+    pub spec_fingerprint: Option<Digest>,
     /// How often a task may be fixed before a person is asked.
     pub max_fix_cycles: u32,
     /// The names of its [`Checkpoint`]s. Older files may hold other words.
@@ -174,6 +176,11 @@ impl Run {
 
     pub(crate) fn tasks_mut(&mut self) -> &mut [Task] {
         self.tasks.as_deref_mut().unwrap_or_default()
+    }
+
+    /// The file of its spec.
+    pub fn spec(&self) -> &str {
+        self.spec_path.as_deref().unwrap_or(crate::files::SPEC)
     }
 
     /// The task in hand.

@@ -177,6 +177,12 @@ pub struct Task {
     /// The destructive or external commands that a person has allowed it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub granted_actions: Vec<String>,
+    /// What a person has refused it, and why.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub declined: Vec<String>,
+    /// What its last build or fix changed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_changed: Vec<String>,
     /// The commit from which it is built.
     pub base: Option<CommitId>,
     /// Where its worktree was when it was claimed.
@@ -198,13 +204,15 @@ pub struct Task {
 
 impl Task {
     /// The members that only the engine may set, and that a plan therefore cannot.
-    pub(crate) const ENGINE_MEMBERS: [&str; 12] = [
+    pub(crate) const ENGINE_MEMBERS: [&str; 14] = [
         "status",
         "fix_cycles",
         "rounds",
         "failures",
         "evaluation",
         "granted_actions",
+        "declined",
+        "last_changed",
         "base",
         "workspace",
         "mark",

@@ -147,6 +147,7 @@ pub(super) fn effects(command: &Command) -> Vec<Effect> {
 fn rewrites(program: &str, arguments: &Arguments) -> bool {
     let formats = match (program, arguments.operands.first()) {
         ("cargo" | "go" | "ruff", Some(&("fmt" | "fix" | "format"))) => true,
+        ("tp", _) => false,
         ("black" | "isort" | "rustfmt", _) => true,
         ("gofmt" | "goimports" | "clang-format", _) => arguments.has(&["-w", "-i"]),
         _ => arguments.has(&["--fix", "--write"]),
