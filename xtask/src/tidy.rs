@@ -9,6 +9,7 @@ use crate::workspace::Workspace;
 const EFFECTFUL: &[&str] = &[
     "xtask",
     "loop-engineering",
+    "ospec",
     "tp",
     "loopgate-cli",
     "loopgate-evaluate",
@@ -18,6 +19,8 @@ const EFFECTFUL: &[&str] = &[
     "loopgate-knowledge",
     "loopgate-depgraph",
     "loopgate-plane",
+    "loopgate-goal",
+    "loopgate-change",
     "loopgate-landing",
     "loopgate-project",
     "loopgate-install",
@@ -38,6 +41,8 @@ const EFFECTFUL: &[&str] = &[
 
 /// The rules and their base, in the same order.
 const PURE: &[&str] = &[
+    "loopgate-harness",
+    "loopgate-papers",
     "loopgate-reservation",
     "loopgate-gate",
     "loopgate-planning",
@@ -57,6 +62,7 @@ const PURE_LIBRARIES: &[&str] = &[
     "globset",
     "jiff",
     "jsonptr",
+    "pulldown-cmark",
     "regex-lite",
     "ryu-js",
     "serde",

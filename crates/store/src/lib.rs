@@ -23,6 +23,7 @@ mod changes;
 mod error;
 pub mod files;
 pub mod local;
+mod rehearsal;
 mod transaction;
 
 use std::{sync::Arc, time::Duration};
@@ -66,6 +67,11 @@ impl Store {
     /// Opens `scope` for reading.
     pub fn view(&self, scope: &RelPath) -> Result<View> {
         Ok(View::new(self.0.read(scope)?))
+    }
+
+    /// Opens `scope` for a transaction that takes no lock, and whose commit writes nothing.
+    pub fn rehearse(&self, scope: &RelPath) -> Result<Transaction> {
+        Ok(Transaction::new(Box::new(rehearsal::Rehearsal(self.0.read(scope)?)), self.now()))
     }
 
     /// Waits until nobody else writes to `scope`, and opens it for writing.

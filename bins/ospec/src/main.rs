@@ -1,0 +1,3 @@
+//! The `ospec` program.
+
+fn main() {}

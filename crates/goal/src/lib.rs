@@ -1,0 +1,1 @@
+//! OSpec's goal loop.

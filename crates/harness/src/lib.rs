@@ -1,0 +1,1 @@
+//! What an OSpec loop is configured to do, and what its agents hand in.

@@ -1,0 +1,1 @@
+//! OSpec's documents, task graph and hashes.
