@@ -1,1 +1,31 @@
-//! OSpec's goal loop.
+//! OSpec's goal loop: a tick that says what is safe to do next, and the evidence that it rests on.
+//!
+//! A [`Goal`] is one goal's folder, open in a transaction. [`tick`] observes the pending batch,
+//! takes a snapshot of the goal, decides on it with pure rules, and issues the next batch.
+//!
+//! Invariant: nothing here starts an agent, and an action is handed out once.
+
+mod brief;
+mod executor;
+mod files;
+mod goal;
+mod packets;
+mod reconcile;
+mod repair;
+mod reviews;
+mod state;
+mod step;
+mod tick;
+mod work;
+
+pub use brief::LoopStatus;
+pub use executor::{Beat, Poll};
+pub use goal::Goal;
+pub use reconcile::Reconciled;
+pub use reviews::{ReviewDispatch, Scope, Standing};
+pub use state::{
+    Ending, Item, ItemState, ItemStatus, Kind, LoopState, Pending, Phase, Status,
+};
+pub use step::{Batch, StepOptions, Stepped, step};
+pub use tick::{CompactTick, Tick, tick};
+pub use work::{Completion, Dispatch, DocumentState, Schedule};

@@ -1,0 +1,134 @@
+//! Bringing the graph and the checklist into line with the reviews.
+
+use loopgate_change::Result;
+use loopgate_core::{Timestamp, sha256, text};
+use loopgate_papers::{Decision, Projection, TaskGraph, locale_order, project_progress};
+use serde::Serialize;
+
+use crate::{Goal, Scope, files};
+
+/// What reconciling has found.
+#[derive(Clone, Debug, Default)]
+pub struct Reconciled {
+    /// Whether `tasks.md` is ambiguous, and so was left alone.
+    pub is_blocked: bool,
+    /// How.
+    pub issues: Vec<String>,
+    /// How many tasks are done and approved.
+    pub accepted: usize,
+    /// How many there are.
+    pub total: usize,
+    /// How many reviews the graph had wrong.
+    pub review_repairs: usize,
+    /// Why decisions do not count, and which usage files cannot be read.
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Record<'a> {
+    version: &'a str,
+    feature: &'a str,
+    status: &'a str,
+    sources: Sources,
+    review_decisions_repaired: usize,
+    #[serde(flatten)]
+    projection: &'a Projection,
+    projected_at: Timestamp,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Sources {
+    graph_path: &'static str,
+    graph_hash: String,
+    tasks_path: &'static str,
+    tasks_hash: String,
+}
+
+#[derive(serde::Deserialize)]
+struct Stored {
+    status: String,
+}
+
+/// Changes when any task is finished or judged, and not when one is merely tried again.
+pub(crate) fn progress_fingerprint(graph: &TaskGraph) -> String {
+    let mut tasks: Vec<_> = graph.tasks().iter().collect();
+    tasks.sort_by(|a, b| locale_order(&a.id, &b.id));
+    let part = |task: &&loopgate_papers::Task| {
+        let status = if task.status.is_done() { task.status.to_string() } else { "ACTIVE".to_owned() };
+        let review = task.review.filter(|_| task.status.is_done());
+        format!("{}:{status}:{}", task.id, review.map_or("NONE".to_owned(), |it| it.to_string()))
+    };
+    tasks.iter().map(part).collect::<Vec<_>>().join("|")
+}
+
+impl Goal {
+    /// Sets each task's review in the graph to what counts, and ticks exactly the accepted tasks.
+    pub fn reconcile(&mut self) -> Result<Reconciled> {
+        let mut notes = self.ingest_usage()?;
+        let Some(graph) = self.graph()? else { return Ok(Reconciled { notes, ..Reconciled::default() }) };
+        let mut repairs = Vec::new();
+        for (at, task) in graph.tasks().iter().enumerate() {
+            let decision = if task.status.is_done() {
+                let standing = self.standing(&Scope::Task(at))?;
+                notes.extend(standing.void_because);
+                Some(standing.decision)
+            } else {
+                task.review.map(|_| Decision::Pending)
+            };
+            let artifact = || Scope::Task(at).artifact(&graph);
+            repairs.extend(decision.filter(|_| decision != task.review).map(|decision| (at, decision, artifact())));
+        }
+        drop(graph);
+        if !repairs.is_empty() {
+            self.edit_graph(|graph| repairs.iter().for_each(|(at, decision, artifact)| graph.set_review(*at, *decision, artifact)))?;
+        }
+        let graph = self.tasks()?;
+        let before = self.desk.text(files::TASKS)?.unwrap_or_default();
+        let projection = project_progress(&before, &graph);
+        let has_ticked = !projection.is_blocked && projection.text != before;
+        if has_ticked {
+            self.desk.write_text(files::TASKS, &projection.text)?;
+        }
+        self.record_projection(&projection, repairs.len(), has_ticked)?;
+        let is_accepted = |task: &&loopgate_papers::Task| task.status.is_done() && task.review.is_some_and(Decision::is_approved);
+        Ok(Reconciled {
+            is_blocked: projection.is_blocked,
+            issues: projection.issues,
+            accepted: graph.tasks().iter().filter(is_accepted).count(),
+            total: graph.tasks().len(),
+            review_repairs: repairs.len(),
+            notes,
+        })
+    }
+
+    /// No gate reads this record, so it is written only when there is news.
+    fn record_projection(&mut self, projection: &Projection, repaired: usize, has_ticked: bool) -> Result<()> {
+        let status = if projection.is_blocked { "blocked" } else { "current" };
+        let is_known = || self.desk.read::<Stored>(files::PROJECTION).is_ok_and(|it| it.is_some_and(|it| it.status == status));
+        if !has_ticked && repaired == 0 && !projection.is_blocked && is_known() {
+            return Ok(());
+        }
+        let hash = |file| self.desk.bytes(file).map(|bytes| sha256(bytes.unwrap_or_default()));
+        let feature = self.desk.change.name().to_owned();
+        let record = Record {
+            version: "1.0",
+            feature: &feature,
+            status,
+            sources: Sources { graph_path: files::GRAPH, graph_hash: hash(files::GRAPH)?, tasks_path: files::TASKS, tasks_hash: hash(files::TASKS)? },
+            review_decisions_repaired: repaired,
+            projection,
+            projected_at: self.now(),
+        };
+        self.desk.write(files::PROJECTION, &record)
+    }
+
+    /// The gate, if the checklist cannot be reconciled.
+    pub(crate) fn checklist_obstacle(&self, reconciled: &Reconciled) -> Option<String> {
+        reconciled.is_blocked.then(|| {
+            let (issues, sync) = (text::listed(&reconciled.issues), self.command("execute sync"));
+            format!("tasks.md does not match the task graph: {issues}. Give each task one line there, and run `{sync}`.")
+        })
+    }
+}
