@@ -65,6 +65,7 @@ const PURE_LIBRARIES: &[&str] = &[
     "pulldown-cmark",
     "regex-lite",
     "ryu-js",
+    "saphyr-parser",
     "serde",
     "sha2",
     "shlex",

@@ -1,0 +1,235 @@
+//! `task-graph.json`, which a controller writes by hand and the loop keeps up to date.
+
+mod conflict;
+mod flaws;
+mod task;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
+use loopgate_core::json::{self, JsonError};
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::{Map, Value, json};
+
+use self::conflict::Footprint;
+pub use self::flaws::Flaw;
+pub use self::task::{NewTask, Task};
+use self::task::{text, texts};
+use crate::{Decision, GraphStatus, TaskStatus, hash, paths, plain_order};
+
+/// A goal's tasks, known by their index. A method panics if it is given an index of no task.
+///
+/// It serializes as it was read, with the edits and the present [`Self::status`].
+#[derive(Clone, Debug)]
+pub struct TaskGraph {
+    /// The file's object. If `tasks` is a list, its members are in `stored`.
+    top: Value,
+    stored: Vec<Value>,
+    tasks: Vec<Task>,
+    positions: HashMap<String, usize>,
+    dependencies: Vec<Vec<usize>>,
+    direct_dependents: Vec<Vec<usize>>,
+    footprints: Vec<OnceLock<Footprint>>,
+}
+
+impl TaskGraph {
+    /// Reads any JSON object. What is wrong within it is left to [`Self::flaws`].
+    pub fn parse(bytes: &[u8]) -> Result<Self, JsonError> {
+        let mut top: Map<String, Value> = json::parse(bytes)?;
+        let stored = top.get_mut("tasks").and_then(Value::as_array_mut).map(std::mem::take);
+        Ok(Self::link(top.into(), stored.unwrap_or_default()))
+    }
+
+    fn link(top: Value, stored: Vec<Value>) -> Self {
+        let tasks: Vec<_> = stored.iter().map(Task::read).collect();
+        // Backwards, so that of tasks with one id the first counts.
+        let positions: HashMap<_, _> =
+            tasks.iter().enumerate().rev().map(|(index, task)| (task.id.clone(), index)).collect();
+        let mut dependencies = vec![Vec::new(); tasks.len()];
+        let mut direct_dependents = dependencies.clone();
+        for (index, task) in tasks.iter().enumerate() {
+            for &other in task.depends_on.iter().filter_map(|id| positions.get(id)) {
+                if direct_dependents[other].last() != Some(&index) {
+                    direct_dependents[other].push(index);
+                    dependencies[index].push(other);
+                }
+            }
+        }
+        let footprints = vec![OnceLock::new(); tasks.len()];
+        Self { top, stored, tasks, positions, dependencies, direct_dependents, footprints }
+    }
+
+    /// The tasks, as ordered in the file.
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// The index of the task with this id.
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.positions.get(id).copied()
+    }
+
+    /// The task with this id.
+    pub fn task(&self, id: &str) -> Option<&Task> {
+        self.position(id).map(|index| &self.tasks[index])
+    }
+
+    /// The tasks on which `task` depends directly, each once, as written.
+    pub fn dependencies(&self, task: usize) -> &[usize] {
+        &self.dependencies[task]
+    }
+
+    /// The tasks on which `task` depends, directly or through others, lowest first.
+    pub fn prerequisites(&self, task: usize) -> Vec<usize> {
+        reach(&self.dependencies, task)
+    }
+
+    /// The tasks that depend on `task`, directly or through others, lowest first.
+    pub fn dependents(&self, task: usize) -> Vec<usize> {
+        reach(&self.direct_dependents, task)
+    }
+
+    /// Sets the status of a task. Its review stays as it is.
+    pub fn set_status(&mut self, task: usize, status: TaskStatus) {
+        self.tasks[task].status = status;
+        if let Some(stored) = self.stored[task].as_object_mut() {
+            stored.insert("status".to_owned(), status.as_str().into());
+        }
+    }
+
+    /// Records the decision of a task's review, and the path of the review in the goal.
+    pub fn set_review(&mut self, task: usize, decision: Decision, artifact: &str) {
+        self.tasks[task].review = Some(decision);
+        let Some(stored) = self.stored[task].as_object_mut() else { return };
+        let review = stored.entry("review").or_insert(Value::Null);
+        if !review.is_object() {
+            *review = Map::new().into();
+        }
+        review["decision"] = decision.as_str().into();
+        review["review_artifact"] = artifact.into();
+    }
+
+    /// Adds a task at the end.
+    pub fn push(&mut self, task: NewTask) {
+        let (mut top, mut stored) = (self.top.take(), std::mem::take(&mut self.stored));
+        top["tasks"] = json!([]);
+        stored.push(task.into_stored());
+        *self = Self::link(top, stored);
+    }
+
+    /// The status that follows from the tasks, whatever the file said.
+    pub fn status(&self) -> GraphStatus {
+        let is_over =
+            |task: &Task| task.status.is_done() && task.review.is_none_or(Decision::is_approved);
+        if self.tasks.iter().all(|task| task.status == TaskStatus::Pending) {
+            GraphStatus::Pending
+        } else if self.tasks.iter().all(is_over) {
+            GraphStatus::Completed
+        } else {
+            GraphStatus::InProgress
+        }
+    }
+
+    /// Whether the file, as it was read, gave the present [`Self::status`].
+    pub fn is_status_current(&self) -> bool {
+        self.top["status"] == self.status().as_str()
+    }
+
+    /// The `contract_version`, or else the `version`, or else nothing.
+    pub fn contract(&self) -> &str {
+        text(&self.top["contract_version"]).or_else(|| text(&self.top["version"])).unwrap_or("")
+    }
+
+    /// The optional steps that the graph allows for.
+    pub fn optional_steps(&self) -> Vec<String> {
+        texts(&self.top["optional_steps"]).map(str::to_owned).collect()
+    }
+
+    /// The rules that bind every task.
+    pub fn global_constraints(&self) -> Vec<String> {
+        texts(&self.top["global_constraints"]).map(str::to_owned).collect()
+    }
+
+    /// The targets of all tasks, as a `targetFiles` list.
+    pub fn all_targets(&self) -> Vec<String> {
+        paths::targets(self.tasks.iter().flat_map(|task| &task.target_files))
+    }
+
+    /// The hash of the plan, which no status, review or final repair task enters.
+    pub fn planning_hash(&self) -> String {
+        let mut plan = without(&self.top, &["status"]);
+        if let Some(tasks) = plan.get_mut("tasks").and_then(Value::as_array_mut) {
+            let planned = (self.tasks.iter().zip(&self.stored))
+                .filter(|(task, _)| !task.id.starts_with("repair-final-"));
+            tasks.extend(planned.map(|(_, stored)| without(stored, &["status", "review"])));
+        }
+        hash::canonical_tree(plan)
+    }
+
+    /// The `reviewContextHash` of a task's review.
+    pub fn task_context_hash(
+        &self,
+        task: usize,
+        snapshot_hash: &str,
+        regression_ids: &[String],
+    ) -> String {
+        let documents = Vec::from_iter(texts(&self.stored[task]["documentation_updates"]));
+        let task = &self.tasks[task];
+        let mut regression_ids = Vec::from_iter(regression_ids);
+        regression_ids.sort_by(|a, b| plain_order(a, b));
+        hash::compact(&json!({
+            "contract": self.contract(),
+            "task": {
+                "id": task.id,
+                "title": task.title,
+                "targetFiles": task.target_files,
+                "verificationCommands": task.verification_commands,
+                "expectedResult": task.expected_result,
+                "context": task.context,
+                "interfaces": task.interfaces,
+                "documentationUpdates": documents,
+            },
+            "targetSnapshotHash": snapshot_hash,
+            "regressionTaskIds": regression_ids,
+        }))
+    }
+}
+
+impl Serialize for TaskGraph {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut file = serializer.serialize_map(None)?;
+        for (key, value) in self.top.as_object().into_iter().flatten() {
+            match key.as_str() {
+                "status" => file.serialize_entry(key, &self.status())?,
+                "tasks" if value.is_array() => file.serialize_entry(key, &self.stored)?,
+                _ => file.serialize_entry(key, value)?,
+            }
+        }
+        if self.top.get("status").is_none() {
+            file.serialize_entry("status", &self.status())?;
+        }
+        file.end()
+    }
+}
+
+/// Whether `c` may be in a task's id.
+pub(crate) fn is_id_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | ':' | '-')
+}
+
+/// All that `edges` lead to from `start`, but for itself. A graph with flaws is walked too.
+fn reach(edges: &[Vec<usize>], start: usize) -> Vec<usize> {
+    let (mut seen, mut open) = (HashSet::new(), vec![start]);
+    while let Some(next) = open.pop() {
+        open.extend(edges[next].iter().filter(|other| **other != start && seen.insert(**other)));
+    }
+    let mut found = Vec::from_iter(seen);
+    found.sort_unstable();
+    found
+}
+
+fn without(value: &Value, keys: &[&str]) -> Value {
+    let Some(members) = value.as_object() else { return value.clone() };
+    let kept = members.iter().filter(|(key, _)| !keys.contains(&key.as_str()));
+    kept.map(|(key, member)| (key.clone(), member.clone())).collect()
+}
