@@ -6,7 +6,8 @@ use loopgate_core::json;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde::Serialize;
 
-use super::InvalidDocument;
+use super::{InvalidDocument, indent};
+use crate::wording::lines;
 
 /// The most bytes of front matter, and the most that its aliases may repeat.
 const MAX_BYTES: usize = 1 << 20;
@@ -44,6 +45,9 @@ pub(super) fn entries(source: &str) -> Result<Vec<Entry>, InvalidDocument> {
         let (event, span) = event.map_err(|error| invalid(error.marker().line(), error.info()))?;
         let line = span.start.line();
         let (value, anchor) = match event {
+            Event::Scalar(..) | Event::SequenceStart(..) if open.is_empty() => {
+                return Err(invalid(line, ONE_A_LINE));
+            }
             Event::MappingStart(anchor, ..) => {
                 open.push((Value::Other, anchor));
                 continue;
@@ -68,8 +72,6 @@ pub(super) fn entries(source: &str) -> Result<Vec<Entry>, InvalidDocument> {
             anchors.insert(anchor, value.clone());
         }
         match (open.as_mut_slice(), value) {
-            ([], Value::Other) => {}
-            ([], _) => return Err(invalid(line, ONE_A_LINE)),
             ([.., (Value::List(items), _)], Value::Scalar(item)) if !item.trim().is_empty() => {
                 items.push(item.trim().to_owned());
             }
@@ -84,13 +86,22 @@ pub(super) fn entries(source: &str) -> Result<Vec<Entry>, InvalidDocument> {
             _ => {}
         }
     }
-    // The keys of a mapping in braces share lines, so none could be edited in place.
-    let first =
-        source.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-    if first.is_some_and(|line| line.starts_with('{')) {
-        return Err(invalid(1, ONE_A_LINE));
+    match uneditable_row(source) {
+        Some(row) => Err(invalid(row + 1, ONE_A_LINE)),
+        None => Ok(entries),
     }
-    Ok(entries)
+}
+
+/// The first line that is valid YAML but defeats editing by lines: a mapping in braces, a key
+/// after `?`, or the `...` that ends a document.
+fn uneditable_row(source: &str) -> Option<usize> {
+    let mut margin = None;
+    lines(source).position(|line| {
+        let (text, depth) = (line.trim(), indent(line).len());
+        let is_outermost =
+            !text.is_empty() && !text.starts_with('#') && depth <= *margin.get_or_insert(depth);
+        is_outermost && (text.starts_with(['{', '?']) || text.starts_with("..."))
+    })
 }
 
 /// The value of a text that is one entry.
