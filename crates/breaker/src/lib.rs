@@ -3,6 +3,7 @@
 //! Invariant: nothing here does I/O, and every sequence of failures is stopped.
 
 mod budget;
+pub mod convergence;
 mod rounds;
 pub mod signature;
 mod streak;
