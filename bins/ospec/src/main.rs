@@ -1,3 +1,57 @@
-//! The `ospec` program.
+//! The `ospec` program: it parses arguments, calls the libraries, and prints.
 
-fn main() {}
+mod arguments;
+mod commands;
+mod context;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use loopgate_change::{Error, Result};
+
+use crate::arguments::Line;
+use crate::commands::Command;
+use crate::context::{Caps, Context};
+
+/// Drive a goal's task graph with your own agent.
+#[derive(Parser)]
+#[command(
+    name = "ospec",
+    version,
+    args_override_self = true,
+    after_help = "Example:\n  ospec init\n  ospec setup claude\n  ospec goal add-search\n  ospec status"
+)]
+struct Args {
+    #[command(flatten)]
+    caps: Caps,
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn run() -> Result<u8> {
+    let mut grammar = Args::command();
+    let Some(mut line) = Line::read(&mut grammar)? else { return Ok(0) };
+    let mut parse = |line: &Line| {
+        let matches = grammar.try_get_matches_from_mut(&line.words);
+        matches.and_then(|matches| Args::from_arg_matches(&matches)).map_err(|error| {
+            Error::refused(error.to_string().trim_start_matches("error: ").trim_end())
+        })
+    };
+    let mut args = parse(&line)?;
+    let context = Context::new(args.caps, line.command.join("-"))?;
+    if line.shorten_summaries(&context)? {
+        args = parse(&line)?;
+    }
+    for flag in &line.ignored {
+        context.warn(&format!("{flag} is no flag of this command, and is ignored"))?;
+    }
+    args.command.run(&context)
+}
+
+fn main() -> ExitCode {
+    let fail = |error| {
+        context::complain(&format!("✗ {error}"));
+        1
+    };
+    run().unwrap_or_else(fail).into()
+}

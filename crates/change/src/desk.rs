@@ -5,9 +5,23 @@ use loopgate_core::{Digest, RelPath, Timestamp, json, text};
 use loopgate_store::Transaction;
 use serde::{Serialize, de::DeserializeOwned};
 
+use crate::state::STATE;
 use crate::{Change, Error, Result, refuse};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// JSON as OSpec writes it, with no final newline.
+pub(crate) fn render(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = json::render(value);
+    bytes.pop();
+    bytes
+}
+
+/// The day of `time` where the user is, as `YYYY-MM-DD`.
+pub(crate) fn local_date(time: Timestamp) -> String {
+    let time = jiff::Timestamp::from_millisecond(time.as_millis()).unwrap_or_default();
+    time.to_zoned(jiff::tz::TimeZone::system()).date().to_string()
+}
 
 /// One change, open in a transaction. Files are named from its folder, as its records name them.
 pub struct Desk {
@@ -15,6 +29,8 @@ pub struct Desk {
     pub change: Change,
     /// For files elsewhere in the project.
     pub transaction: Transaction,
+    /// `state.json` as it was found. Editors take no lock, so the archive looks again.
+    pub(crate) first_state: Option<Vec<u8>>,
 }
 
 impl Desk {
@@ -22,7 +38,8 @@ impl Desk {
         if !transaction.exists(&change.folder)? {
             refuse!("{} is gone; it may have been archived meanwhile", change.folder);
         }
-        Ok(Self { change, transaction })
+        let first_state = transaction.bytes(&change.folder.join(STATE))?;
+        Ok(Self { change, transaction, first_state })
     }
 
     /// The time at which it was opened.
@@ -30,10 +47,16 @@ impl Desk {
         self.transaction.now()
     }
 
+    /// The local date at which it was opened, for `created` in front matter.
+    pub fn today(&self) -> String {
+        local_date(self.now())
+    }
+
     /// A file's path in the project. Records may hold any text, so one that leaves the change is refused.
     pub fn path(&self, file: &str) -> Result<RelPath> {
         let inside = file.replace('\\', "/").parse::<RelPath>().ok().filter(|path| !path.is_root());
-        let outside = || Error::refused(format!("{file:?} is no file inside {}", self.change.folder));
+        let outside =
+            || Error::refused(format!("{file:?} is no file inside {}", self.change.folder));
         Ok(self.change.folder.join(inside.ok_or_else(outside)?))
     }
 
@@ -55,7 +78,8 @@ impl Desk {
     /// The text of a file, with its own line ends and no byte-order mark.
     pub fn text(&self, file: &str) -> Result<Option<String>> {
         let Some(bytes) = self.bytes(file)? else { return Ok(None) };
-        let unreadable = |cause| Error::refused(format!("cannot use {}/{file}: {cause}", self.change.folder));
+        let unreadable =
+            |cause| Error::refused(format!("cannot use {}/{file}: {cause}", self.change.folder));
         Ok(Some(text::decode(&bytes).map_err(unreadable)?.into_owned()))
     }
 
@@ -72,15 +96,16 @@ impl Desk {
 
     /// Writes a JSON file as OSpec does, with no final newline, unless it already holds this.
     pub fn write(&mut self, file: &str, value: &impl Serialize) -> Result<()> {
-        let mut bytes = json::render(value);
-        bytes.pop();
-        self.write_bytes(file, bytes)
+        self.write_bytes(file, render(value))
     }
 
     /// Writes a text file, and keeps any byte-order mark that it had.
     pub fn write_text(&mut self, file: &str, text: &str) -> Result<()> {
         let is_marked = self.bytes(file)?.is_some_and(|old| old.starts_with(BYTE_ORDER_MARK));
-        self.write_bytes(file, [if is_marked { BYTE_ORDER_MARK } else { b"" }, text.as_bytes()].concat())
+        self.write_bytes(
+            file,
+            [if is_marked { BYTE_ORDER_MARK } else { b"" }, text.as_bytes()].concat(),
+        )
     }
 
     /// Writes a file, unless it already holds these bytes.
@@ -105,7 +130,8 @@ impl Desk {
     pub fn new_id(&self, kind: &str, subject: &str) -> String {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let stamp = self.now().stamp();
-        let seed = format!("{stamp} {} {}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let seed =
+            format!("{stamp} {} {}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         format!("{kind}-{stamp}-{subject}-{}", &Digest::of(seed).short()[..8])
     }
 

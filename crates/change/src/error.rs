@@ -10,6 +10,11 @@ pub enum Error {
     /// A rule said no. The text names the cause and the way out.
     #[error("{0}")]
     Refused(String),
+    /// Someone changed `state.json` between the archive's checks and its move.
+    #[error(
+        "state.json changed while it was being checked, so nothing was archived; run the command again"
+    )]
+    Disturbed,
     /// A file could not be read or written.
     #[error(transparent)]
     Store(#[from] StoreError),

@@ -1,22 +1,25 @@
 //! Finding a project, and the change that a path means.
 
+use std::sync::Arc;
+
 use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_core::json::Unknown;
 use loopgate_core::{RelPath, text};
 use loopgate_store::files::Disk;
-use loopgate_store::{Store, StoreError, Transaction, local};
+use loopgate_store::{Store, StoreError, Transaction, View, local};
 
+use crate::archive::Move;
+use crate::settings::Settings;
 use crate::{Desk, Error, Result, refuse};
 
-const SETTINGS_FILE: &str = ".skillrc";
+pub(crate) const SETTINGS_FILE: &str = ".skillrc";
 /// Holds the lock. Git is told to ignore it.
-const CACHE_FOLDER: &str = ".ospec/cache";
+pub(crate) const CACHE_FOLDER: &str = ".ospec/cache";
 
 /// A folder that holds `.skillrc`. The paths of its store start there.
 #[derive(Clone)]
 pub struct Project {
     root: Utf8PathBuf,
-    pub(crate) settings: Unknown,
+    pub(crate) settings: Arc<Settings>,
     store: Store,
 }
 
@@ -37,10 +40,11 @@ impl Project {
     /// The nearest project at or above `folder`.
     pub fn find(folder: &Utf8Path) -> Result<Self> {
         let folder = real(folder)?;
-        let Some(root) = folder.ancestors().find(|above| above.join(SETTINGS_FILE).is_file()) else {
+        let Some(root) = folder.ancestors().find(|above| above.join(SETTINGS_FILE).is_file())
+        else {
             refuse!("{folder} is in no OSpec project; make one with `ospec init`");
         };
-        let settings = local::read_json(&root.join(SETTINGS_FILE))?;
+        let settings = Arc::new(local::read_json(&root.join(SETTINGS_FILE))?);
         Ok(Self { root: root.to_owned(), settings, store: Store::in_folder(root) })
     }
 
@@ -54,19 +58,25 @@ impl Project {
         &self.root
     }
 
-    /// Whether the files that OSpec manages lie under `.ospec/`.
-    pub fn is_nested(&self) -> bool {
-        self.settings.get::<String>("projectLayout").is_ok_and(|it| it.as_deref() == Some("nested"))
-    }
-
     /// Where a managed file such as `changes/active` lies in this project's layout.
     pub fn managed(&self, path: &str) -> RelPath {
         let top = RelPath::default();
         if self.is_nested() { top.join(".ospec") } else { top }.join(path)
     }
 
-    /// Opens it for writing, and waits for any other writer.
+    /// Opens it for writing. It waits for any other writer, and finishes an archive that was cut short.
     pub fn begin(&self) -> Result<Transaction> {
+        loop {
+            let transaction = self.lock()?;
+            let Some(moving) = Move::recorded(&transaction)? else { return Ok(transaction) };
+            match moving.finish(self, transaction) {
+                Ok(()) | Err(Error::Disturbed) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    pub(crate) fn lock(&self) -> Result<Transaction> {
         let ignore = self.root.join(CACHE_FOLDER).join(".gitignore");
         if !ignore.exists() {
             local::write(&ignore, b"*\n")?;
@@ -81,39 +91,64 @@ impl Project {
 
     /// The changes in a bucket such as `active`, by name.
     pub fn changes_in(&self, bucket: &str) -> Result<Vec<Change>> {
+        let folders = self.folders_in(&*self.rehearse()?, bucket)?;
+        Ok(folders.into_iter().map(|folder| Change { project: self.clone(), folder }).collect())
+    }
+
+    pub(crate) fn folders_in(&self, view: &View, bucket: &str) -> Result<Vec<RelPath>> {
         let bucket = self.managed("changes").join(bucket);
-        let mut names = self.rehearse()?.entries(&bucket)?;
-        names.sort_unstable();
-        let folders = names.iter().map(|name| bucket.join(name));
-        let folders = folders.filter(|folder| self.root.join(folder.as_str()).is_dir());
-        Ok(folders.map(|folder| Change { project: self.clone(), folder }).collect())
+        let mut folders: Vec<_> =
+            view.entries(&bucket)?.iter().map(|name| bucket.join(name)).collect();
+        // A change that is being created is not on the disk yet.
+        let staged =
+            view.changed().filter(|(path, exists)| *exists && path.file_name() == "state.json");
+        let staged = staged.filter_map(|(path, _)| path.parent());
+        folders.retain(|folder| self.root.join(folder.as_str()).is_dir());
+        folders.extend(staged.filter(|folder| folder.parent().as_ref() == Some(&bucket)));
+        folders.sort_unstable();
+        folders.dedup();
+        Ok(folders)
+    }
+
+    /// The folder that `path` means in the folder `here`. `changes/…` also serves a nested project.
+    pub fn locate(here: &Utf8Path, path: Option<&Utf8Path>) -> Result<Utf8PathBuf> {
+        let path =
+            Utf8PathBuf::from(path.map_or(".".into(), |path| path.as_str().replace('\\', "/")));
+        let (mut folder, short) = (here.join(&path), path.strip_prefix(".").unwrap_or(&path));
+        if !folder.exists() && short.starts_with("changes") {
+            let project = Self::find(here)?;
+            folder = project.root.join(if project.is_nested() { ".ospec" } else { "" }).join(short);
+        }
+        if !folder.is_dir() {
+            refuse!("there is no folder {folder}; a change is named as changes/active/NAME");
+        }
+        real(&folder)
     }
 }
 
 impl Change {
     /// The change that `path` means in the folder `here`: itself, or a project's one active change.
     pub fn find(here: &Utf8Path, path: Option<&Utf8Path>) -> Result<Self> {
-        let mut folder = here.join(path.unwrap_or(".".into()));
-        if let Some(short) = path.filter(|path| !folder.exists() && path.starts_with("changes")) {
-            let project = Project::find(here)?;
-            let top = project.root.join(if project.is_nested() { ".ospec" } else { "" });
-            folder = top.join(short);
-        }
-        if !folder.is_dir() {
-            refuse!("there is no folder {folder}; a change is named as changes/active/NAME");
-        }
-        let folder = real(&folder)?;
+        let folder = Project::locate(here, path)?;
         let project = Project::find(&folder)?;
         if folder != project.root && folder.join("state.json").exists() {
             let inside = folder.strip_prefix(&project.root).map_err(Error::refused)?;
             return Ok(Self { folder: inside.as_str().parse().map_err(Error::refused)?, project });
+        }
+        // A change that has lost its state must not stand for another one.
+        if folder.parent().and_then(Utf8Path::parent)
+            == Some(&project.root.join(project.managed("changes").as_str()))
+        {
+            refuse!("{folder} has no state.json, so it is not a change");
         }
         let mut active = project.changes_in("active")?;
         if active.len() > 1 {
             let folders = text::listed(active.iter().map(|change| &change.folder));
             refuse!("several changes are active, so name one: {folders}");
         }
-        active.pop().ok_or_else(|| Error::refused("no change is active; begin one with `ospec goal NAME`"))
+        active
+            .pop()
+            .ok_or_else(|| Error::refused("no change is active; begin one with `ospec goal NAME`"))
     }
 
     /// Its name.

@@ -14,7 +14,7 @@ use std::process::ExitCode;
 pub use failure::Failure;
 pub use output::{Output, Stream};
 pub use progress::Progress;
-pub use text::{Text, Tone};
+pub use text::{Text, Tone, printable};
 
 /// Parses the arguments, runs `command`, and turns what it returns into the exit code.
 ///

@@ -59,7 +59,7 @@ impl Text {
 }
 
 /// Drops escape sequences and other control characters, and keeps line breaks and tabs.
-pub(crate) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let plain = anstream::adapter::strip_str(text).to_string();
     plain.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }

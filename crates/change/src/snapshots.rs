@@ -1,0 +1,86 @@
+//! What the project's files hold now. Only content counts, never a size or a time.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::path::Path;
+
+use camino::Utf8Path;
+use loopgate_core::{RelPath, sha256, text::MAX_INPUT_BYTES};
+use loopgate_papers::Snapshot;
+use loopgate_store::StoreError;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use crate::{Desk, Error, Result, refuse};
+
+/// The SHA-256 of a file of any size.
+pub(crate) fn hash_of(file: &Path) -> Result<String> {
+    let read = || {
+        let (mut input, mut hasher) = (BufReader::new(File::open(file)?), Sha256::new());
+        while let piece @ [_, ..] = input.fill_buf()? {
+            let length = piece.len();
+            hasher.update(piece);
+            input.consume(length);
+        }
+        io::Result::Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    };
+    Ok(read().map_err(StoreError::io("read", file.display()))?)
+}
+
+fn not_plain(path: impl std::fmt::Display) -> Error {
+    Error::refused(format!(
+        "{path} is a symbolic link or a special file, which cannot be reviewed; name real files in target_files"
+    ))
+}
+
+fn folder_snapshot(path: &str, folder: &Utf8Path) -> Result<Snapshot> {
+    let entry = |entry: walkdir::Result<walkdir::DirEntry>| {
+        let entry = entry.map_err(|error| StoreError::io("list", folder)(error.into()))?;
+        let inside = entry.path().strip_prefix(folder).map_err(Error::refused)?.to_string_lossy();
+        match entry.file_type() {
+            kind if kind.is_dir() => Ok((inside.into_owned(), None)),
+            kind if kind.is_file() => Ok((inside.into_owned(), Some(hash_of(entry.path())?))),
+            _ => Err(not_plain(entry.path().display())),
+        }
+    };
+    let entries: Result<Vec<_>> =
+        WalkDir::new(folder).min_depth(1).into_iter().map(entry).collect();
+    Ok(Snapshot::folder(path, entries?))
+}
+
+impl Desk {
+    /// A snapshot of each path in the project, in the order given. Files that this desk wrote count.
+    pub fn snapshots(&self, project_paths: &[String]) -> Result<Vec<Snapshot>> {
+        let root = self.change.project.root();
+        let mut seen_folders = HashSet::new();
+        let snapshot = |name: &String| {
+            let path: RelPath = name.replace('\\', "/").parse().map_err(Error::refused)?;
+            if let Some(above) = path.parent().filter(|above| seen_folders.insert(above.clone())) {
+                let real =
+                    root.join(above.as_str()).ancestors().find_map(|it| it.canonicalize().ok());
+                if real.is_some_and(|real| !real.starts_with(root)) {
+                    refuse!(
+                        "{name} leads out of the project by a symbolic link; name real files in target_files"
+                    );
+                }
+            }
+            let file = root.join(path.as_str());
+            match file.symlink_metadata() {
+                Ok(found) if found.is_dir() => folder_snapshot(name, &file),
+                Ok(found) if !found.is_file() => Err(not_plain(name)),
+                Ok(found) if found.len() > MAX_INPUT_BYTES => {
+                    Ok(Snapshot::file(name, hash_of(file.as_ref())?))
+                }
+                Err(error) if error.kind() == ErrorKind::NotADirectory => {
+                    Ok(Snapshot::missing(name))
+                }
+                Ok(_) | Err(_) => Ok(match self.transaction.bytes(&path)? {
+                    Some(bytes) => Snapshot::file(name, sha256(bytes)),
+                    None => Snapshot::missing(name),
+                }),
+            }
+        };
+        project_paths.iter().map(snapshot).collect()
+    }
+}
