@@ -20,7 +20,7 @@ pub(crate) fn render(value: &impl Serialize) -> Vec<u8> {
 /// The day of `time` where the user is, as `YYYY-MM-DD`.
 pub(crate) fn local_date(time: Timestamp) -> String {
     let time = jiff::Timestamp::from_millisecond(time.as_millis()).unwrap_or_default();
-    time.to_zoned(jiff::tz::TimeZone::system()).date().to_string()
+    jiff::tz::TimeZone::system().to_datetime(time).date().to_string()
 }
 
 /// One change, open in a transaction. Files are named from its folder, as its records name them.
