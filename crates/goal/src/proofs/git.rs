@@ -1,0 +1,82 @@
+//! What git says about a goal's project.
+
+use std::collections::HashSet;
+
+use camino::Utf8Path;
+use loopgate_change::Result;
+use loopgate_core::text;
+use loopgate_store::local;
+
+use super::GitFacts;
+use super::ownership::{is_within, path_set};
+use crate::Goal;
+
+/// The size of the largest review package.
+const MAX_DIFF_BYTES: usize = 256 << 10;
+/// Git shortens no commit's name below this.
+const SHORT_NAME: usize = 7;
+
+/// Whether two names, either of which may be shortened, are of one commit, or both of none.
+pub(super) fn is_same_commit(a: Option<&str>, b: Option<&str>) -> bool {
+    let Some((a, b)) = a.zip(b) else { return a == b };
+    a.len().min(b.len()) >= SHORT_NAME && (a.starts_with(b) || b.starts_with(a))
+}
+
+pub(super) fn short(commit: &str) -> &str {
+    text::head(commit, SHORT_NAME)
+}
+
+impl Goal {
+    /// The project's checkout, if it has one. Git is asked once.
+    pub fn git(&self) -> Result<Option<&GitFacts>> {
+        if let Some(known) = self.git.get() {
+            return Ok(known.as_ref());
+        }
+        let facts = GitFacts::from_folder(self.desk.change.project.root())?;
+        Ok(self.git.get_or_init(|| facts).as_ref())
+    }
+
+    /// The full name of the present commit.
+    pub fn head(&self) -> Result<Option<String>> {
+        Ok(self.git()?.and_then(|git| git.head.clone()))
+    }
+
+    /// For a reviewer: how `paths` differ from `base` or else `HEAD`, new files included.
+    pub fn diff(&self, base: Option<&str>, paths: &[String]) -> Result<String> {
+        let root = self.desk.change.project.root();
+        let (mut patch, new_files): (_, Vec<_>) = match self.git()? {
+            Some(git @ GitFacts { head: Some(head), .. }) => {
+                // A rebase may have taken the recorded commit away.
+                let since_base = base.and_then(|base| git.patch(base, paths).ok());
+                let wanted: HashSet<_> = path_set(paths);
+                let new = git.dirty.iter().filter(|it| it.is_untracked());
+                let new = new.map(|it| &it.file).filter(|file| is_within(&wanted, file));
+                (since_base.map_or_else(|| git.patch(head, paths), Ok)?, new.collect())
+            }
+            _ => (String::new(), paths.iter().filter(|it| root.join(it).exists()).collect()),
+        };
+        for file in new_files {
+            if patch.len() > MAX_DIFF_BYTES {
+                break;
+            }
+            patch += &as_new_file(root, file);
+        }
+        if patch.len() > MAX_DIFF_BYTES {
+            patch.truncate(patch.floor_char_boundary(MAX_DIFF_BYTES));
+            patch += "\n[The difference is cut here. Read the target files themselves.]\n";
+        }
+        Ok(patch)
+    }
+}
+
+fn as_new_file(root: &Utf8Path, file: &str) -> String {
+    let path = root.join(file);
+    let header = format!("diff --git a/{file} b/{file}\nnew file mode 100644\n");
+    let is_small_file =
+        path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_DIFF_BYTES as u64);
+    let Some(text) = is_small_file.then(|| local::read_text(&path).ok()).flatten() else {
+        return format!("{header}[Not shown: it is large, binary, a link or a folder.]\n");
+    };
+    let lines: Vec<_> = text.lines().map(|line| format!("+{line}\n")).collect();
+    format!("{header}--- /dev/null\n+++ b/{file}\n@@ -0,0 +1,{} @@\n{}", lines.len(), lines.concat())
+}

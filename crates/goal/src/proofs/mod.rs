@@ -1,0 +1,54 @@
+//! What a goal can show for itself: preflights, decisions, a safe workspace and verification.
+
+mod binding;
+mod decisions;
+mod execution;
+mod git;
+mod journal;
+mod ownership;
+mod preflight;
+mod requirements;
+mod side;
+mod tree;
+mod verification;
+mod workspace;
+
+pub use binding::{Binding, BindingEvent, LoopClaim};
+pub use decisions::{
+    Answer, Choice, DecisionStatus, Question, UserDecision, decide, decision_obstacle,
+    pending_decisions,
+};
+pub use execution::Execution;
+pub use loopgate_worktree::{Glance as GitFacts, StatusEntry as Entry};
+pub use preflight::{Preflight, Stage};
+pub use requirements::RequirementKind;
+pub use side::{DebugNote, DebugPhase, DebugStatus, SideEvidence, TddPhase, TddRun};
+pub use verification::{Attempt, Outcome, Record, Verification, VerificationStatus};
+pub use workspace::{Workspace, WorkspaceStatus};
+
+use serde::{Deserialize, Deserializer};
+
+/// Reads null as the type's default, as the original writes it for an empty member.
+fn or_default<'de, D, T>(input: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+/// Reads an upper-case word in any case, since people edit these files.
+fn any_case<'de, D, T>(input: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: std::str::FromStr<Err = String>,
+{
+    String::deserialize(input)?.trim().to_uppercase().parse().map_err(serde::de::Error::custom)
+}
+
+/// A report for people: a title, and the facts that have a value.
+fn report(title: &str, facts: &[(&str, &str)]) -> String {
+    let known = facts.iter().filter(|(_, value)| !value.is_empty());
+    let lines: Vec<_> = known.map(|(name, value)| format!("- {name}: {value}\n")).collect();
+    format!("# {title}\n\n{}", lines.concat())
+}
