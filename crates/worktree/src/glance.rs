@@ -59,7 +59,9 @@ impl Glance {
         let Some(root) = folder.ancestors().find(is_top) else { return Ok(None) };
         let line = "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all";
         let output = match Git::new(root, line).env("GIT_OPTIONAL_LOCKS", "0").run() {
-            Err(GitError::Missing(cause)) if cause.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(GitError::Missing(cause)) if cause.kind() == ErrorKind::NotFound => {
+                return Ok(None);
+            }
             output => output?,
         };
         let cut = || GitError::Failed {

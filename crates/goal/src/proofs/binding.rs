@@ -98,7 +98,11 @@ impl Goal {
     }
 
     /// Notes what befell a verification action, unless it has ended already.
-    pub fn update_verification_binding(&mut self, action_id: &str, event: BindingEvent) -> Result<()> {
+    pub fn update_verification_binding(
+        &mut self,
+        action_id: &str,
+        event: BindingEvent,
+    ) -> Result<()> {
         let active = self.bound(action_id)?.filter(|(_, bound)| bound.status == Status::Active);
         let Some((file, mut bound)) = active else { return Ok(()) };
         let now = Some(self.now());
@@ -107,8 +111,12 @@ impl Goal {
             BindingEvent::Claimed(executor) => {
                 (bound.executor_id, bound.claimed_at) = (Some(executor.to_owned()), now);
             }
-            BindingEvent::Completed => (bound.status, bound.completed_at) = (Status::Completed, now),
-            BindingEvent::Cancelled => (bound.status, bound.completed_at) = (Status::Cancelled, now),
+            BindingEvent::Completed => {
+                (bound.status, bound.completed_at) = (Status::Completed, now)
+            }
+            BindingEvent::Cancelled => {
+                (bound.status, bound.completed_at) = (Status::Cancelled, now)
+            }
         }
         self.desk.write(&file, &bound)
     }
@@ -116,7 +124,9 @@ impl Goal {
     /// The original may have named the file otherwise, so the others are tried next.
     fn bound(&self, action_id: &str) -> Result<Option<(String, Bound)>> {
         for file in [file_of(action_id)].into_iter().chain(self.desk.records(FOLDER)?) {
-            if let Some(bound) = self.desk.read(&file)?.filter(|it: &Bound| it.action_id == action_id) {
+            if let Some(bound) =
+                self.desk.read(&file)?.filter(|it: &Bound| it.action_id == action_id)
+            {
                 return Ok(Some((file, bound)));
             }
         }
@@ -172,13 +182,17 @@ impl Goal {
         if status != Status::Active {
             refuse!("{action} takes no further record; go on with `{}`", self.command("loop tick"));
         }
-        if let Some(issued) = binding.expected_command.filter(|it| steps(it) != steps(&attempt.command)) {
+        if let Some(issued) =
+            binding.expected_command.filter(|it| steps(it) != steps(&attempt.command))
+        {
             refuse!("{action} was issued for another command; give --command {}", quote(&issued));
         }
         if binding.target_snapshot_hash != tree.target_snapshot_hash
             || !is_same_commit(binding.git_head.as_deref(), tree.git_head.as_deref())
         {
-            refuse!("the target files or git HEAD have changed since {action} was issued; {reissue}");
+            refuse!(
+                "the target files or git HEAD have changed since {action} was issued; {reissue}"
+            );
         }
         Ok(())
     }

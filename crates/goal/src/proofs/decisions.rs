@@ -10,6 +10,7 @@ use loopgate_papers::{quote, safe};
 use serde::{Deserialize, Serialize};
 
 use super::{any_case, or_default, report};
+use crate::Goal;
 
 const FOLDER: &str = "artifacts/agents/decisions";
 const INDEX: &str = "artifacts/agents/decisions/index.json";
@@ -121,7 +122,9 @@ impl UserDecision {
     fn ask(&mut self, question: Question) -> Result<()> {
         let ids: HashSet<_> = question.options.iter().map(|option| &option.id).collect();
         if question.text.trim().is_empty() || ids.len() < question.options.len().max(2) {
-            refuse!("a decision needs a --question, and two or more --option with ids of their own");
+            refuse!(
+                "a decision needs a --question, and two or more --option with ids of their own"
+            );
         }
         let text = Some(question.text.trim().to_owned());
         if (&text, &question.options) != (&self.question, &self.options) {
@@ -229,7 +232,10 @@ impl Decisions {
         index.set("nextInstruction", &obstacle.as_deref().unwrap_or("No decision holds up work."));
         desk.write(INDEX, &index)?;
         let states = self.known.values().map(|it| (it.id.as_str(), it.status.as_str()));
-        desk.write_text(&format!("{FOLDER}/index.md"), &report("Decisions", &Vec::from_iter(states)))
+        desk.write_text(
+            &format!("{FOLDER}/index.md"),
+            &report("Decisions", &Vec::from_iter(states)),
+        )
     }
 }
 
@@ -241,16 +247,18 @@ fn how_to_answer(desk: &Desk, id: &str) -> String {
     )
 }
 
-/// The ids of the required decisions that are pending. A damaged file counts as one.
-pub fn pending_decisions(desk: &Desk) -> Result<Vec<String>> {
-    let all = Decisions::read(desk)?;
-    let damaged = all.damaged.iter().map(|(file, _)| file.as_str());
-    Ok(all.pending().chain(damaged).map(str::to_owned).collect())
-}
+impl Goal {
+    /// The ids of the required decisions that are pending. A damaged file counts as one.
+    pub fn pending_decisions(desk: &Desk) -> Result<Vec<String>> {
+        let all = Decisions::read(desk)?;
+        let damaged = all.damaged.iter().map(|(file, _)| file.as_str());
+        Ok(all.pending().chain(damaged).map(str::to_owned).collect())
+    }
 
-/// Which decision holds up the work, and how to settle it.
-pub fn decision_obstacle(desk: &Desk) -> Result<Option<String>> {
-    Ok(Decisions::read(desk)?.obstacle(desk))
+    /// Which decision holds up the work, and how to settle it.
+    pub fn decision_obstacle(desk: &Desk) -> Result<Option<String>> {
+        Ok(Decisions::read(desk)?.obstacle(desk))
+    }
 }
 
 /// Records a question, the user's answer, or both.

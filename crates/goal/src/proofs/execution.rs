@@ -73,8 +73,13 @@ impl Goal {
         let lines = if is_all_tests { tests.clone() } else { vec![attempt.command.clone()] };
         let allowlist = &config.allowlist;
         let checked = lines.iter().filter(|_| !allowlist.is_empty());
-        if let Some(reason) = checked.into_iter().find_map(|line| allowlist.refusal_of_command(line)) {
-            refuse!("{reason}; the list is set with `{} --allow-command <command>`", self.command("loop configure"));
+        if let Some(reason) =
+            checked.into_iter().find_map(|line| allowlist.refusal_of_command(line))
+        {
+            refuse!(
+                "{reason}; the list is set with `{} --allow-command <command>`",
+                self.command("loop configure")
+            );
         }
         Ok(lines)
     }

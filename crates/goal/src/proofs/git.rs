@@ -78,5 +78,9 @@ fn as_new_file(root: &Utf8Path, file: &str) -> String {
         return format!("{header}[Not shown: it is large, binary, a link or a folder.]\n");
     };
     let lines: Vec<_> = text.lines().map(|line| format!("+{line}\n")).collect();
-    format!("{header}--- /dev/null\n+++ b/{file}\n@@ -0,0 +1,{} @@\n{}", lines.len(), lines.concat())
+    format!(
+        "{header}--- /dev/null\n+++ b/{file}\n@@ -0,0 +1,{} @@\n{}",
+        lines.len(),
+        lines.concat()
+    )
 }

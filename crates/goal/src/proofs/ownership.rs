@@ -64,7 +64,11 @@ pub(super) fn generated_paths(root: &Utf8Path, tasks: &[Task]) -> BTreeSet<Strin
         let package = above.find(|it| root.join(it).join("tsconfig.json").is_file())?;
         Some(package.join(BUILD_INFO).into_string())
     };
-    started(tasks).filter(builds).flat_map(|it| &it.target_files).filter_map(beside_config).collect()
+    started(tasks)
+        .filter(builds)
+        .flat_map(|it| &it.target_files)
+        .filter_map(beside_config)
+        .collect()
 }
 
 /// Output that was too long to print is kept below whichever folder the command ran in.

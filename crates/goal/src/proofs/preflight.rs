@@ -5,7 +5,6 @@ use loopgate_core::{Timestamp, text};
 use loopgate_papers::{Decision, Document, checklist, has_draft_marker, hash, safe};
 use serde::{Deserialize, Serialize};
 
-use super::decision_obstacle;
 use crate::Goal;
 
 const CONTRACT: &str = "1.9.0-planning-review-v1";
@@ -157,7 +156,7 @@ impl Goal {
         for file in stage.documents() {
             found.extend(faults(file, self.desk.text(file)?.as_deref()));
         }
-        found.extend(decision_obstacle(&self.desk)?);
+        found.extend(Self::decision_obstacle(&self.desk)?);
         if stage == Stage::Plan && !has_design {
             found.push(self.preflight_advice(Stage::Design));
         }
@@ -190,7 +189,8 @@ impl Goal {
         let (Ok(Some(seal)), Ok(Some(review))) = (seal, self.desk.document(stage.files().1)) else {
             return Ok(false);
         };
-        let says = |(key, value)| review.get(key).is_some_and(|it| it.trim().eq_ignore_ascii_case(value));
+        let says =
+            |(key, value)| review.get(key).is_some_and(|it| it.trim().eq_ignore_ascii_case(value));
         Ok(seal.id == id
             && seal.stage == stage.as_str()
             && seal.front_matter().into_iter().all(says)
@@ -226,7 +226,9 @@ impl Goal {
         let Some(bytes) = self.desk.bytes(file)? else { return Ok(()) };
         let review = self.desk.document(file).ok().flatten();
         let member = |key| review.as_ref()?.get(key).filter(|value| !value.trim().is_empty());
-        if let Some(word) = member("decision").filter(|it| !force && it.parse::<Decision>().is_err()) {
+        if let Some(word) =
+            member("decision").filter(|it| !force && it.parse::<Decision>().is_err())
+        {
             refuse!("{file} has the unknown decision {word:?}; correct it, or add --force");
         }
         if member("reviewer_role").as_deref() != Some(ROLE) {
@@ -265,7 +267,14 @@ impl Goal {
             record_path: &record_path,
             document_path: document,
             review_contract_version: CONTRACT,
-            mechanical_preflight: Checked { version: "1.0", stage, checked_at: now, checks: &CHECKS, warnings: &[], errors: &[] },
+            mechanical_preflight: Checked {
+                version: "1.0",
+                stage,
+                checked_at: now,
+                checks: &CHECKS,
+                warnings: &[],
+                errors: &[],
+            },
             review_artifact_path: review_path,
             document_readiness: "ready",
             mode: "inline_preflight",

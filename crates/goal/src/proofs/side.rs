@@ -101,6 +101,16 @@ pub struct SideEvidence {
     pub debug: Option<String>,
 }
 
+impl TddPhase {
+    /// How a run in this phase is meant to go.
+    pub fn usual_status(self) -> VerificationStatus {
+        match self {
+            Self::Red => VerificationStatus::Failed,
+            Self::Green | Self::Refactor => VerificationStatus::Passed,
+        }
+    }
+}
+
 impl TddRun {
     fn fault(&self, last: Option<&Self>) -> Option<&'static str> {
         use TddPhase::{Green, Red, Refactor};
@@ -118,7 +128,9 @@ impl TddRun {
     }
 }
 
-fn written<'a, const N: usize>(facts: [(&'a str, &'a Option<String>); N]) -> [(&'a str, &'a str); N] {
+fn written<'a, const N: usize>(
+    facts: [(&'a str, &'a Option<String>); N],
+) -> [(&'a str, &'a str); N] {
     facts.map(|(name, value)| (name, value.as_deref().unwrap_or_default().trim()))
 }
 
@@ -128,8 +140,11 @@ impl Goal {
         if let Some(fault) = run.fault(TDD.read(&self.desk)?.last()) {
             refuse!("{fault}");
         }
-        let facts =
-            written([("Command", &run.command), ("Test", &run.test_name), ("Summary", &run.summary)]);
+        let facts = written([
+            ("Command", &run.command),
+            ("Test", &run.test_name),
+            ("Summary", &run.summary),
+        ]);
         let report = report(&format!("Test run, {}: {}", run.phase, run.status), &facts);
         TDD.append(&mut self.desk, run.phase.as_str(), run.status.as_str(), run, &report)
     }
@@ -147,7 +162,13 @@ impl Goal {
             refuse!("say what was found, with --symptom, --hypothesis, --root-cause or --summary");
         }
         let status = note.status.as_str();
-        DEBUG.append(&mut self.desk, status, status, note, &report(&format!("Debugging: {status}"), &facts))
+        DEBUG.append(
+            &mut self.desk,
+            status,
+            status,
+            note,
+            &report(&format!("Debugging: {status}"), &facts),
+        )
     }
 
     /// How the evidence of test-first work and of debugging ends.

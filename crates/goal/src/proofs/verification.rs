@@ -274,7 +274,8 @@ impl Goal {
         };
         if record.is_pass() && !record.is_engine_run() {
             let earlier: Vec<Record> = JOURNAL.read(&self.desk)?;
-            if let Some(failure) = refutation(&record, &witnessed_failures(&earlier, &record.tree)) {
+            if let Some(failure) = refutation(&record, &witnessed_failures(&earlier, &record.tree))
+            {
                 refuse!(
                     "ospec ran this command on the same files, and it failed ({}); run it again with `{} --execute --command {}`",
                     failure.id,

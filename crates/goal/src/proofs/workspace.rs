@@ -186,7 +186,8 @@ impl Goal {
     /// Why no worker may start in this checkout now.
     pub fn workspace_obstacle(&self) -> Result<Option<String>> {
         let fault = self.workspace_fault()?;
-        Ok(fault.map(|fault| format!("{fault} To go on, run `{}`.", self.command("execute workspace"))))
+        Ok(fault
+            .map(|fault| format!("{fault} To go on, run `{}`.", self.command("execute workspace"))))
     }
 
     fn workspace_fault(&self) -> Result<Option<String>> {
