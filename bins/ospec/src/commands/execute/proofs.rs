@@ -210,10 +210,6 @@ fn on_goal<T>(change: &Change, work: impl FnOnce(&mut Goal) -> Result<T>) -> Res
     Ok(done)
 }
 
-fn bounded(context: &Context, summary: Option<String>) -> Result<Option<String>> {
-    summary.map(|whole| Ok(context.shortened(&whole)?.unwrap_or(whole))).transpose()
-}
-
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         match self {
@@ -241,8 +237,7 @@ impl Command {
             Self::Decision(args) => args.run(context),
             Self::Tdd(Tdd { path, phase, command, status, exit_code, test, summary }) => {
                 let change = context.change(path.as_deref())?;
-                let (status, summary) =
-                    (status.unwrap_or(phase.usual_status()), bounded(context, summary)?);
+                let status = status.unwrap_or(phase.usual_status());
                 let run = TddRun { phase, command, status, exit_code, test_name: test, summary };
                 context.success(&format!(
                     "Recorded {}",
@@ -259,8 +254,7 @@ impl Command {
                 status,
                 summary,
             }) => {
-                let (change, summary) =
-                    (context.change(path.as_deref())?, bounded(context, summary)?);
+                let change = context.change(path.as_deref())?;
                 let note =
                     DebugNote { phase, symptom, hypothesis, root_cause, command, status, summary };
                 context.success(&format!(
@@ -278,7 +272,7 @@ impl Verify {
         let claim = self.loop_action.zip(self.action_item).zip(self.executor);
         let attempt = Attempt {
             command: self.command.unwrap_or_default(),
-            summary: bounded(context, self.summary)?,
+            summary: self.summary,
             satisfies: self.satisfies,
             claim: claim.map(|((action_id, item_id), executor_id)| LoopClaim {
                 action_id,
@@ -318,8 +312,8 @@ impl Decide {
             is_required: !self.need.optional,
         });
         let answer = self.select.map(Answer::Select).or(self.skip.then_some(Answer::Skip));
-        let (summary, mut desk) = (bounded(context, self.summary)?, change.open()?);
-        let decision = proofs::decide(&mut desk, &self.id, question, answer, summary)?;
+        let mut desk = change.open()?;
+        let decision = proofs::decide(&mut desk, &self.id, question, answer, self.summary)?;
         desk.commit()?;
         context.prose(&decision.report())?;
         context.success(&format!("Recorded the decision {}", self.id))
