@@ -10,7 +10,6 @@ use loopgate_papers::{quote, safe};
 use serde::{Deserialize, Serialize};
 
 use super::{any_case, or_default, report};
-use crate::Goal;
 
 const FOLDER: &str = "artifacts/agents/decisions";
 const INDEX: &str = "artifacts/agents/decisions/index.json";
@@ -247,18 +246,16 @@ fn how_to_answer(desk: &Desk, id: &str) -> String {
     )
 }
 
-impl Goal {
-    /// The ids of the required decisions that are pending. A damaged file counts as one.
-    pub fn pending_decisions(desk: &Desk) -> Result<Vec<String>> {
-        let all = Decisions::read(desk)?;
-        let damaged = all.damaged.iter().map(|(file, _)| file.as_str());
-        Ok(all.pending().chain(damaged).map(str::to_owned).collect())
-    }
+/// The ids of the required decisions that are pending. A damaged file counts as one.
+pub fn pending_decisions(desk: &Desk) -> Result<Vec<String>> {
+    let all = Decisions::read(desk)?;
+    let damaged = all.damaged.iter().map(|(file, _)| file.as_str());
+    Ok(all.pending().chain(damaged).map(str::to_owned).collect())
+}
 
-    /// Which decision holds up the work, and how to settle it.
-    pub fn decision_obstacle(desk: &Desk) -> Result<Option<String>> {
-        Ok(Decisions::read(desk)?.obstacle(desk))
-    }
+/// Which decision holds up the work, and how to settle it.
+pub fn decision_obstacle(desk: &Desk) -> Result<Option<String>> {
+    Ok(Decisions::read(desk)?.obstacle(desk))
 }
 
 /// Records a question, the user's answer, or both.

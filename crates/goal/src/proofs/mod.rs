@@ -14,7 +14,10 @@ mod verification;
 mod workspace;
 
 pub use binding::{Binding, BindingEvent, LoopClaim};
-pub use decisions::{Answer, Choice, DecisionStatus, Question, UserDecision, decide};
+pub use decisions::{
+    Answer, Choice, DecisionStatus, Question, UserDecision, decide, decision_obstacle,
+    pending_decisions,
+};
 pub use execution::Execution;
 pub use loopgate_worktree::{Glance as GitFacts, StatusEntry as Entry};
 pub use preflight::{Preflight, Stage};

@@ -3,14 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use camino::Utf8Path;
-use loopgate_change::Result;
+use loopgate_change::{Provenance, Result};
 use loopgate_papers::{Task, TaskStatus};
 use serde::Serialize;
 
 use super::Entry;
 use crate::Goal;
 
-pub(super) const PROVENANCE: &str = ".ospec/update-provenance.json";
 const BUILD_INFO: &str = "tsconfig.tsbuildinfo";
 /// What OSpec writes for itself outside the goal's folder.
 const BOOKKEEPING: [&str; 8] = [
@@ -19,7 +18,7 @@ const BOOKKEEPING: [&str; 8] = [
     ".ospec/cache/SKILL.index.cache.json",
     ".ospec/session-brief.json",
     ".ospec/session-brief.md",
-    PROVENANCE,
+    Provenance::PATH,
     "cache/.gitignore",
     "cache/SKILL.index.cache.json",
 ];
@@ -37,6 +36,9 @@ pub(super) struct Dirt {
     pub(super) updated: Vec<Entry>,
     #[serde(rename = "blockingStatusEntries")]
     pub(super) blocking: Vec<Entry>,
+    /// The hash of the update's record, if a path was accepted on its word.
+    #[serde(skip)]
+    pub(super) provenance_hash: Option<String>,
 }
 
 pub(super) fn path_set<'a>(paths: impl IntoIterator<Item = &'a String>) -> HashSet<&'a Utf8Path> {
@@ -95,7 +97,15 @@ impl Goal {
         let (generated, rest): (_, Vec<_>) =
             rest.into_iter().partition(|it| built.contains(&it.file));
         let provenance = change.project.provenance()?;
-        let (updated, blocking) = rest.into_iter().partition(|it| provenance.contains(&it.file));
-        Ok(Dirt { all, owned, generated, updated, blocking })
+        let mut dirt = Dirt { all, owned, generated, ..Dirt::default() };
+        for entry in rest {
+            if provenance.accepts(&entry.file)? {
+                dirt.updated.push(entry);
+            } else {
+                dirt.blocking.push(entry);
+            }
+        }
+        dirt.provenance_hash = provenance.hash.filter(|_| !dirt.updated.is_empty());
+        Ok(dirt)
     }
 }

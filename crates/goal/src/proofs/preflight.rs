@@ -5,6 +5,7 @@ use loopgate_core::{Timestamp, text};
 use loopgate_papers::{Decision, Document, checklist, has_draft_marker, hash, safe};
 use serde::{Deserialize, Serialize};
 
+use super::decision_obstacle;
 use crate::Goal;
 
 const CONTRACT: &str = "1.9.0-planning-review-v1";
@@ -156,7 +157,7 @@ impl Goal {
         for file in stage.documents() {
             found.extend(faults(file, self.desk.text(file)?.as_deref()));
         }
-        found.extend(Self::decision_obstacle(&self.desk)?);
+        found.extend(decision_obstacle(&self.desk)?);
         if stage == Stage::Plan && !has_design {
             found.push(self.preflight_advice(Stage::Design));
         }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use loopgate_change::Result;
-use loopgate_core::{RelPath, Timestamp, sha256, text};
+use loopgate_change::{Provenance, Result};
+use loopgate_core::{Timestamp, text};
 use loopgate_papers::TaskGraph;
 use loopgate_worktree::Checkout;
 use serde::{Deserialize, Serialize};
 
 use super::git::{is_same_commit, short};
-use super::ownership::{Dirt, PROVENANCE, generated_paths, started};
+use super::ownership::{Dirt, generated_paths, started};
 use super::{Entry, GitFacts, or_default, report};
 use crate::Goal;
 
@@ -141,8 +141,6 @@ impl Goal {
             _ => (WorkspaceStatus::Ready, "goal_resume"),
         };
         let change = &self.desk.change;
-        let provenance = self.desk.transaction.bytes(&RelPath::default().join(PROVENANCE))?;
-        let provenance = provenance.filter(|_| !dirt.updated.is_empty());
         let (place, worktrees) = match git {
             Some(git) => (Place::of(git), git.checkouts()?),
             None => Default::default(),
@@ -159,8 +157,8 @@ impl Goal {
                 mode,
                 goal_owned_paths: started(tasks).flat_map(|it| it.target_files.clone()).collect(),
                 generated_paths: generated_paths(change.project.root(), tasks),
-                update_provenance_path: provenance.as_ref().map(|_| PROVENANCE),
-                update_provenance_hash: provenance.map(sha256),
+                update_provenance_path: dirt.provenance_hash.as_ref().map(|_| Provenance::PATH),
+                update_provenance_hash: dirt.provenance_hash.clone(),
             },
             git: GitSection {
                 available: git.is_some(),
