@@ -1,0 +1,146 @@
+//! The checks of `ospec verify`. Each failure says what clears it, since a verifier acts on it.
+
+use loopgate_change::{Check, Level, Result};
+use loopgate_core::text;
+use loopgate_papers::{Document, TaskGraph, checklist, quote};
+
+use super::facts::Facts;
+use super::{DESIGN, FINAL_REVIEW, GRAPH, PLAN, PROPOSAL, TASKS, VERIFICATION};
+use crate::{Goal, Scope, VerificationStatus};
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    fn add(&mut self, name: impl Into<String>, fine: &str, failure: Option<String>) {
+        let level = if failure.is_some() { Level::Fail } else { Level::Pass };
+        self.0.push(Check { name: name.into(), level, message: failure.unwrap_or_else(|| fine.into()) });
+    }
+
+    fn steps(&mut self, file: &str, listed: &[String], activated: &[String]) {
+        let missing = text::listed(activated.iter().filter(|step| !listed.contains(step)));
+        let failure = format!("add {missing} to optional_steps in {file}");
+        let failure = (!missing.is_empty()).then_some(failure);
+        self.add(format!("{file}.optional_steps"), "every activated step is listed", failure);
+    }
+
+    fn document(&mut self, file: &str, text: &str, activated: &[String]) {
+        let (name, fine) = (format!("{file}.frontmatter"), "it can be read");
+        let document = match Document::parse(text) {
+            Ok(document) => document,
+            Err(cause) => return self.add(name, fine, Some(format!("correct {file}: {cause}"))),
+        };
+        let failure = format!("begin {file} with front matter between two lines of ---");
+        self.add(name, fine, (!document.has_front_matter()).then_some(failure));
+
+        let scalars: &[_] =
+            if file == VERIFICATION { &["feature", "created", "status"] } else { &["feature", "created"] };
+        let steps = document.list("optional_steps");
+        let missing = scalars.iter().copied().filter(|key| document.get(key).is_none());
+        let missing = text::listed(missing.chain(steps.is_none().then_some("the list optional_steps")));
+        let failure = (!missing.is_empty()).then(|| format!("add {missing} to the front matter of {file}"));
+        self.add(format!("{file}.required_fields"), "they are present", failure);
+        self.steps(file, &steps.unwrap_or_default(), activated);
+
+        let items = checklist::items(document.body());
+        let (level, message) = match items.iter().filter(|item| !item.is_ticked).count() {
+            _ if items.is_empty() => (Level::Fail, format!("add at least one checklist item to {file}")),
+            0 => (Level::Pass, "every box is ticked".to_owned()),
+            open => (Level::Warn, format!("{} unticked", text::counted(open, "item"))),
+        };
+        self.0.push(Check { name: format!("{file}.checklist"), level, message });
+    }
+}
+
+impl Goal {
+    /// Syncs, and then makes every check of `ospec verify`.
+    pub fn checks(&mut self) -> Result<Vec<Check>> {
+        let (facts, _) = self.synced()?;
+        self.checks_of(&facts)
+    }
+
+    pub(super) fn checks_of(&self, facts: &Facts) -> Result<Vec<Check>> {
+        let mut checks = Checks::default();
+        let drift = facts.reconciled.is_blocked.then(|| self.projection_remedy(facts));
+        checks.add("goal.progress_projection", "tasks.md agrees with the graph", drift);
+        // A proposal that cannot be read fails the preflights below.
+        let activated = self.desk.activated_steps().unwrap_or_default();
+        for file in [PROPOSAL, DESIGN, PLAN, TASKS, VERIFICATION, GRAPH] {
+            let failure = (!self.desk.exists(file)?).then(|| format!("write {file}; it is missing"));
+            checks.add(file.rsplit('/').next().unwrap_or(file), "it exists", failure);
+        }
+        for file in [DESIGN, PLAN, TASKS, VERIFICATION] {
+            if let Some(text) = self.desk.text(file)? {
+                checks.document(file, &text, &activated);
+            }
+        }
+        if let Some(graph) = &facts.graph {
+            checks.steps("task-graph.json", &graph.optional_steps(), &activated);
+            self.check_graph(facts, graph, &mut checks)?;
+        }
+        checks.add("goal.planning_preflight", "both are current", self.preflight_obstacle()?);
+
+        let review = &facts.final_review;
+        let remedy = self.review_remedy("The final review", review)?;
+        let is_missing = !self.desk.exists(FINAL_REVIEW)?;
+        let failure = (is_missing || !review.decision.is_approved()).then(|| remedy.clone());
+        checks.add("final-review.md.decision", "it approves", failure);
+        let failure = (is_missing || review.void_because.is_some()).then_some(remedy);
+        checks.add("goal.final_review.freshness", "nothing has voided it", failure);
+        let failure = "it follows the tasks and the final review; finish those first";
+        let failure = (!facts.workers().are_done()).then(|| failure.to_owned());
+        checks.add("worker-status.md", "all four roles are done", failure);
+
+        self.check_verification(facts, &mut checks)?;
+        for (name, failure) in &facts.side_failures {
+            checks.add(*name, "", Some(failure.clone()));
+        }
+        Ok(checks.0)
+    }
+
+    fn check_graph(&self, facts: &Facts, graph: &TaskGraph, checks: &mut Checks) -> Result<()> {
+        let flaws = graph.flaws().into_iter().map(|flaw| flaw.message);
+        let problems = text::listed(flaws.chain(graph.form_problems()));
+        let failure = (!problems.is_empty()).then(|| format!("correct {GRAPH}: {problems}"));
+        checks.add("task-graph.json.tasks", "it is well formed", failure);
+
+        let (accepted, total) = (facts.reconciled.accepted, facts.reconciled.total);
+        let then = self.tick_or("execute next")?;
+        let failure = format!("{accepted} of {total} tasks are done and approved; run `{then}`");
+        checks.add("task-graph.json.status", "it is completed", (!facts.is_implemented()).then_some(failure));
+
+        for (index, task) in graph.tasks().iter().enumerate().filter(|(_, task)| task.status.is_done()) {
+            // Reconciling has just recomputed each decision, so only a failure needs its cause.
+            let failure = match task.review.filter(|decision| !decision.is_approved()) {
+                Some(_) => Some(self.review_remedy("Its review", &self.standing(&Scope::Task(index))?)?),
+                None => None,
+            };
+            checks.add(format!("goal.task_review.{}.freshness", task.id), "it holds", failure);
+        }
+        Ok(())
+    }
+
+    fn check_verification(&self, facts: &Facts, checks: &mut Checks) -> Result<()> {
+        let tests = if self.has_loop()? { self.config()?.stop_conditions.test_commands } else { Vec::new() };
+        let tests = if tests.is_empty() { "COMMAND".to_owned() } else { quote(&tests.join(" && ")) };
+        let run = format!("{} --command {tests} --execute", self.command("execute verify"));
+        let verification = &facts.verification;
+        let failure = match &verification.last {
+            None => Some(format!("none is recorded; run `{run}`")),
+            Some(last) if last.status == VerificationStatus::Passed => None,
+            Some(last) => Some(format!("the last run is {}; once its cause is cleared, run `{run}`", last.status)),
+        };
+        let has_passed = failure.is_none();
+        checks.add("goal.verification_evidence", "the last run passed", failure);
+        if has_passed {
+            let failure = format!("the targets or Git HEAD changed after the pass; run `{run}`");
+            let failure = (!verification.is_fresh_pass).then_some(failure);
+            checks.add("goal.verification_evidence.freshness", "nothing changed after it", failure);
+        }
+        let flags: String = verification.unmet.iter().map(|id| format!(" --satisfies {}", quote(id))).collect();
+        let unmet = text::listed(&verification.unmet);
+        let failure = format!("no fresh pass satisfies {unmet}; with a command that covers it, run `{run}{flags}`");
+        checks.add("goal.verification_requirements", "all are met", (!flags.is_empty()).then_some(failure));
+        Ok(())
+    }
+}

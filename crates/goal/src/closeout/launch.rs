@@ -1,0 +1,124 @@
+//! `execute launch`: how a controller starts the worker of an open dispatch. No process is started.
+
+use loopgate_change::{Result, refuse};
+use loopgate_core::{json::Unknown, text};
+use loopgate_harness::{RuntimeAdapter, Target};
+use loopgate_papers::{TaskStatus, quote};
+use serde::Serialize;
+
+use super::Advice;
+use super::report::section;
+use crate::{Dispatch, Goal};
+
+loopgate_core::words! {
+    /// What the controller means to run the worker with.
+    pub enum Primitive {
+        /// A child of its own session.
+        Subagent = "subagent",
+        /// Its harness's goal command.
+        Goal = "goal",
+        /// Its harness's loop command.
+        Loop = "loop",
+    }
+}
+
+/// What to launch, and where.
+pub struct Launch<'a> {
+    /// The task, which may be left out if only one dispatch is open.
+    pub task: Option<&'a str>,
+    /// The harness, if not the configured one.
+    pub target: Option<Target>,
+    /// How.
+    pub primitive: Primitive,
+}
+
+/// The answer to a [`Launch`].
+pub struct LaunchPlan {
+    /// Whether it can go ahead.
+    pub advice: Advice,
+    /// What to tell the worker.
+    pub prompt: String,
+    /// All of `launch-plan.json`.
+    pub file: Unknown,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Details<'a> {
+    target: Target,
+    primitive: Primitive,
+    selected_dispatch: Option<&'a Dispatch>,
+    runtime_adapter: RuntimeAdapter,
+    launch_prompt: &'a str,
+}
+
+impl Goal {
+    /// The latest dispatch of each running task, unless it is settled.
+    pub(super) fn open_dispatches(&self) -> Result<Vec<Dispatch>> {
+        let Some(graph) = self.graph()? else { return Ok(Vec::new()) };
+        let mut latest = std::collections::BTreeMap::new();
+        let dispatches = self.dispatches()?;
+        for dispatch in dispatches.iter() {
+            latest.extend(graph.position(&dispatch.task_id).map(|task| (task, dispatch)));
+        }
+        latest.retain(|task, it| graph.tasks()[*task].status == TaskStatus::InProgress && it.completed_at.is_none());
+        Ok(latest.into_values().cloned().collect())
+    }
+
+    /// The one open dispatch that a task or a dispatch id means, or why there is not just one.
+    pub fn open_dispatch(&self, task: Option<&str>, id: Option<&str>) -> Result<Result<Dispatch, String>> {
+        let graph = self.graph()?;
+        if let Some(task) = task.filter(|task| graph.as_ref().and_then(|it| it.position(task)).is_none()) {
+            refuse!("the graph has no task {task}; see `{}`", self.command("execute status"));
+        }
+        let mut open = self.open_dispatches()?;
+        open.retain(|it| task.is_none_or(|task| it.task_id == task) && id.is_none_or(|id| it.id == id));
+        if open.len() > 1 {
+            let tasks = text::listed(open.iter().map(|dispatch| &dispatch.task_id));
+            return Ok(Err(format!("Several dispatches are open; add --task with one of {tasks}.")));
+        }
+        let then = self.tick_or("execute dispatch")?;
+        Ok(open.pop().ok_or_else(|| format!("No such dispatch is open; run `{then}`.")))
+    }
+
+    /// Writes `launch-plan`.
+    pub fn launch(&mut self, launch: &Launch) -> Result<LaunchPlan> {
+        let mut config = self.config()?;
+        config.target = launch.target.unwrap_or(config.target);
+        let (target, primitive) = (config.target, launch.primitive);
+        let model = self.desk.change.project.model("standard", &target.to_string());
+        let runtime_adapter = config.adapter(self.now(), model);
+        let dispatch = self.open_dispatch(launch.task, None)?;
+
+        let mut blockers = Vec::from_iter(dispatch.as_ref().err().cloned());
+        if runtime_adapter.blocked {
+            let (reason, configure) = (runtime_adapter.reason(), self.command("loop configure"));
+            blockers.push(format!(
+                "No native subagent is available ({reason}); from a session that has them, run \
+                 `{configure} --target TARGET --harness-interactive true --native-subagents supported`."
+            ));
+        }
+        for id in Self::pending_decisions(&self.desk)? {
+            blockers.push(format!("The user must decide {id}; see `{}`.", self.command("execute next")));
+        }
+        blockers.extend(self.workspace_obstacle()?);
+
+        let selected_dispatch = dispatch.as_ref().ok();
+        let prompt = selected_dispatch.map_or_else(String::new, |Dispatch { id, task_id, packet_path, .. }| {
+            let (packet, id) = (self.desk.absolute(packet_path), quote(id));
+            let complete = self.command(&format!("execute complete {}", quote(task_id)));
+            format!(
+                "Carry out {task_id} as {packet} describes, and change only its target files. \
+                 Then run `{complete} --dispatch {id} --status DONE --summary \"...\"`, with the true status."
+            )
+        });
+        let mut advice = Advice::unless(blockers, format!("Give the prompt to a fresh {target} subagent."));
+        if primitive != Primitive::Subagent {
+            advice.warnings.push(format!("A {primitive} is driven by ticks; each of its workers is a subagent."));
+        }
+        let details = Details { target, primitive, selected_dispatch, runtime_adapter, launch_prompt: &prompt };
+        let sections = section("Prompt", selected_dispatch.map(|_| &prompt));
+        let file = self.publish("launch-plan", &advice, &details, &sections)?;
+        Ok(LaunchPlan { advice, prompt, file })
+    }
+}

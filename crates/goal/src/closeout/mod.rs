@@ -1,0 +1,29 @@
+//! From the evidence to the end of a goal: derived files, checks, the archive gate and advice.
+
+mod advice;
+mod checks;
+mod documentation;
+mod facts;
+mod finalize;
+mod launch;
+mod overview;
+mod report;
+mod stage;
+mod sync;
+mod worker_status;
+mod worktree;
+
+pub use launch::{Launch, LaunchPlan, Primitive};
+pub use overview::Overview;
+pub use report::Advice;
+pub use stage::Stage;
+pub use worktree::{WorktreeAction, WorktreeRequest};
+
+const PROPOSAL: &str = "proposal.md";
+const DESIGN: &str = "design.md";
+const PLAN: &str = "implementation-plan.md";
+const TASKS: &str = "tasks.md";
+const VERIFICATION: &str = "verification.md";
+const GRAPH: &str = "artifacts/agents/task-graph.json";
+const WORKER_STATUS: &str = "artifacts/agents/worker-status.md";
+const FINAL_REVIEW: &str = "artifacts/reviews/final-review.md";

@@ -1,0 +1,82 @@
+//! What `execute status` shows.
+
+use std::fmt;
+
+use loopgate_change::Result;
+
+use super::Advice;
+use super::report::section;
+use crate::Goal;
+
+/// Where a goal stands. Its `Display` is the long form.
+pub struct Overview {
+    counts: String,
+    tasks: Vec<String>,
+    waiting: Vec<String>,
+    evidence: Vec<String>,
+    /// Its stage, and what comes next.
+    pub advice: Advice,
+}
+
+impl Overview {
+    /// The six lines that controllers parse.
+    pub fn brief(&self) -> String {
+        format!("{}next: {}", self.counts, self.advice.next_instruction.replace('\n', " "))
+    }
+}
+
+impl fmt::Display for Overview {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.counts, self.advice)?;
+        f.write_str(&section("Evidence", &self.evidence))?;
+        f.write_str(&section("Waiting", &self.waiting))?;
+        f.write_str(&section("Tasks (status / review)", &self.tasks))
+    }
+}
+
+fn ids_or_none<'a>(ids: impl Iterator<Item = &'a str>) -> String {
+    let ids = ids.collect::<Vec<_>>().join(",");
+    if ids.is_empty() { "none".to_owned() } else { ids }
+}
+
+impl Goal {
+    /// Reconciles, and says where the goal stands. In a rehearsal that writes nothing.
+    pub fn overview(&mut self) -> Result<Overview> {
+        let facts = self.facts()?;
+        let (graph, tasks, reconciled) = (facts.graph.as_deref(), facts.tasks(), &facts.reconciled);
+        let schedule = if graph.is_some() { self.schedule()? } else { Default::default() };
+        let flaws = graph.map(|graph| graph.flaws()).unwrap_or_default();
+        let unexplained = flaws.iter().filter(|flaw| flaw.code.starts_with("missing_serial_reason"));
+        let counts = format!(
+            "graph={} tasks={} ready={} dispatchable={} running={} blocked={} completed={}\n\
+             graphSafe={} serialReasonMissing={} deferred={}\n\
+             pendingRequiredDecisions={}\n\
+             progressProjection={} accepted={}/{} reviewRepairs={}\n\
+             dispatchable: {}\n",
+            graph.map_or_else(|| "missing".to_owned(), |graph| graph.status().to_string()),
+            tasks.len(),
+            schedule.ready.len(),
+            schedule.dispatchable.len(),
+            schedule.running.len(),
+            schedule.blocked.len(),
+            schedule.completed.len(),
+            schedule.graph_safe,
+            ids_or_none(unexplained.filter_map(|flaw| flaw.task.as_deref())),
+            schedule.deferred.len(),
+            facts.decisions.len(),
+            if reconciled.is_blocked { "blocked" } else { "current" },
+            reconciled.accepted,
+            reconciled.total,
+            reconciled.review_repairs,
+            ids_or_none(schedule.dispatchable.iter().map(|index| tasks[*index].id.as_str())),
+        );
+        let waiting = schedule.waiting.iter().map(|(index, why)| format!("`{}`: {why}", tasks[*index].id));
+        Ok(Overview {
+            counts,
+            tasks: facts.task_lines().collect(),
+            waiting: waiting.collect(),
+            evidence: self.evidence_notes()?,
+            advice: self.position(&facts)?.advice(&facts),
+        })
+    }
+}

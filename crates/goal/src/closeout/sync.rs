@@ -1,0 +1,171 @@
+//! Rewriting what is derived from the evidence. A file whose content would not change is left alone.
+
+use loopgate_change::Result;
+use loopgate_core::json::Unknown;
+use loopgate_papers::{Decision, Document, checklist};
+
+use super::facts::{Facts, Position};
+use super::worker_status::Workers;
+use super::{Advice, FINAL_REVIEW, PROPOSAL, Stage, WORKER_STATUS};
+use crate::Goal;
+
+const REVIEW: &str = "review.md";
+
+impl Facts {
+    pub(super) fn workers(&self) -> Workers {
+        let statuses: Vec<_> = self.tasks().iter().map(|task| task.status).collect();
+        Workers::of(&statuses, self.final_review.decision)
+    }
+
+    /// Each task with its status and its review's decision.
+    pub(super) fn task_lines(&self) -> impl Iterator<Item = String> {
+        let tasks = self.tasks().iter();
+        tasks.map(|task| format!("`{}`: {} / {}", task.id, task.status, task.review.unwrap_or(Decision::Pending)))
+    }
+}
+
+impl Goal {
+    /// Reconciles, and stages every derived file. The answer says what comes next, and why any
+    /// review did not count.
+    pub fn sync(&mut self) -> Result<Advice> {
+        let (facts, position) = self.synced()?;
+        Ok(position.advice(&facts))
+    }
+
+    pub(super) fn synced(&mut self) -> Result<(Facts, Position)> {
+        let facts = self.facts()?;
+        self.tick_verified_boxes()?;
+        self.write_worker_status(&facts)?;
+        self.write_review(&facts)?;
+        let position = self.position(&facts)?;
+        self.publish("bootstrap", &position.advice(&facts), &Unknown::default(), "")?;
+        self.write_goal_state(&facts, position.stage)?;
+        self.desk.write_session_brief()?;
+        Ok((facts, position))
+    }
+
+    /// Ticks each box of the proposal whose `[verify:<id>]` tags are all satisfied.
+    fn tick_verified_boxes(&mut self) -> Result<()> {
+        let Some(text) = self.desk.text(PROPOSAL)?.filter(|text| text.contains("[verify:")) else {
+            return Ok(());
+        };
+        let satisfied = self.ever_satisfied()?;
+        let ticked = checklist::set(&text, |item| {
+            let tags = item.text.split("[verify:").skip(1);
+            let mut ids = tags.filter_map(|rest| Some(rest.split_once(']')?.0.trim())).peekable();
+            (ids.peek().is_some() && ids.all(|id| satisfied.contains(id))).then_some(true)
+        });
+        self.write_if_changed(PROPOSAL, &ticked)
+    }
+
+    /// Compares text, not bytes, so that a file in another encoding is not rewritten for nothing.
+    fn write_if_changed(&mut self, file: &str, text: &str) -> Result<()> {
+        if self.desk.text(file)?.as_deref() == Some(text) { Ok(()) } else { self.desk.write_text(file, text) }
+    }
+
+    /// A derived document as it is, or a new one, with the fields that all of them have.
+    fn derived(&self, file: &str, title: &str) -> Result<Document> {
+        let mut document = self.desk.document(file)?.unwrap_or_else(|| Document::new(title));
+        let today = self.now().to_string();
+        for (key, value) in [("feature", self.desk.change.name()), ("created", &today[..10])] {
+            if document.get(key).is_none() {
+                document.set(key, &value);
+            }
+        }
+        Ok(document)
+    }
+
+    /// Generated text is in Chinese for Chinese projects, and otherwise in English.
+    fn wording<'a>(&self, english: &'a str, chinese: &'a str) -> &'a str {
+        if self.desk.change.project.language().to_string() == "zh-CN" { chinese } else { english }
+    }
+
+    fn task_summary(&self, facts: &Facts) -> String {
+        let heading = self.wording("Tasks (status / review)", "任务（状态 / 评审）");
+        let last = self.wording("Final review", "最终评审");
+        let lines: String = facts.task_lines().map(|line| format!("- {line}\n")).collect();
+        format!("## {heading}\n\n{lines}\n{last}: {}\n", facts.final_review.decision)
+    }
+
+    fn write_worker_status(&mut self, facts: &Facts) -> Result<()> {
+        let mut document = self.derived(WORKER_STATUS, "# Worker status\n")?;
+        facts.workers().write(&mut document, facts.verification.is_fresh_pass, &self.task_summary(facts));
+        self.write_if_changed(WORKER_STATUS, &document.to_string())
+    }
+
+    fn write_review(&mut self, facts: &Facts) -> Result<()> {
+        let decision = facts.final_review.decision;
+        let old = self.desk.text(REVIEW)?.unwrap_or_default();
+        // Until there is a decision the page is the user's; after that it must follow one that lapses.
+        if decision == Decision::Pending && !old.contains("review_source:") {
+            return Ok(());
+        }
+        let mut document = self.derived(REVIEW, "")?;
+        let word = decision.to_string();
+        let status = if decision.is_approved() { "approved".to_owned() } else { word.to_lowercase() };
+        for (key, value) in [("status", &*status), ("decision", &word), ("review_source", FINAL_REVIEW)] {
+            if document.get(key).as_deref() != Some(value) {
+                document.set(key, &value);
+            }
+        }
+        let boxes = [
+            (facts.is_implemented(), self.wording("Every task is accepted", "所有任务均已验收")),
+            (decision != Decision::Pending, self.wording("The final review is recorded", "最终评审已记录")),
+            (decision.is_approved(), self.wording("The final review approves", "最终评审已通过")),
+        ];
+        let boxes = boxes.map(|(is_ticked, text)| format!("- [{}] {text}\n", if is_ticked { 'x' } else { ' ' }));
+        let body = format!("\n{}\n{}", self.task_summary(facts), boxes.concat());
+        if document.body().replace("\r\n", "\n").trim() != body.trim() {
+            document.set_body(&body);
+        }
+        if document.to_string() != old {
+            document.set("review_synced_at", &self.now());
+        }
+        self.write_if_changed(REVIEW, &document.to_string())
+    }
+
+    fn write_goal_state(&mut self, facts: &Facts, stage: Stage) -> Result<()> {
+        let old = self.desk.state()?;
+        if old.status == "archived" {
+            return Ok(());
+        }
+        let mut state = old.clone();
+        state.status = stage.goal_status().to_owned();
+        state.current_step = stage.to_string();
+        state.blocked_by = stage.blocked_by().map(str::to_owned).into_iter().collect();
+        for (step, is_reached) in [
+            ("proposal_complete", stage != Stage::NeedsProposal),
+            ("tasks_complete", stage.is_planned()),
+            ("implementation_complete", facts.is_implemented()),
+            ("tests_passed", facts.is_implemented() && facts.verification.is_fresh_pass),
+            ("verification_passed", stage == Stage::ReadyToFinish),
+        ] {
+            if is_reached && !state.completed.iter().any(|done| done == step) {
+                state.completed.push(step.to_owned());
+            }
+        }
+        state.pending.retain(|step| !state.completed.contains(step));
+        let proposal = self.desk.document(PROPOSAL).ok().flatten();
+        if let Some(affects) = proposal.and_then(|proposal| proposal.list("affects")) {
+            state.affects = affects;
+        }
+        if state != old {
+            self.desk.write_state(&state)?;
+        }
+        Ok(())
+    }
+}
+
+impl Position {
+    pub(super) fn advice(&self, facts: &Facts) -> Advice {
+        let mut advice = Advice::new(self.stage.as_str(), self.next.clone());
+        advice.blockers.extend(self.stage.blocked_by().map(|_| self.next.clone()));
+        if facts.reconciled.is_blocked {
+            advice.blockers.extend(facts.reconciled.issues.iter().cloned());
+        }
+        advice.warnings.clone_from(&facts.reconciled.notes);
+        let lapse = facts.final_review.void_because.iter().filter(|_| facts.is_implemented());
+        advice.warnings.extend(lapse.map(|cause| format!("The final review does not count: {cause}")));
+        advice
+    }
+}
