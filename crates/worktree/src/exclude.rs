@@ -7,13 +7,6 @@ use loopgate_store::{StoreError, local};
 use crate::{Repo, Result};
 
 impl Repo {
-    /// Whether a pattern covers `path`, even if it is tracked.
-    pub fn ignores(&self, path: &camino::Utf8Path) -> Result<bool> {
-        // This command takes its paths literally, and refuses to be told so.
-        let ask = self.git("check-ignore --quiet --no-index --").env("GIT_LITERAL_PATHSPECS", "0");
-        Ok(ask.arg(path).line_if_any()?.is_some())
-    }
-
     /// Adds to `info/exclude` the lines that it lacks, and keeps every byte that it has.
     pub fn exclude(&self, patterns: &[&str]) -> Result<()> {
         let file = self.common_dir.join("info/exclude");

@@ -27,9 +27,9 @@ impl Goal {
         let facts = self.facts()?;
         let advice = self.position(&facts)?.advice(&facts);
         let target = match target {
-            Some(target) => target,
+            Some(target) => target.to_string(),
             None if self.has_loop()? => self.config()?.target,
-            None => Target::Generic,
+            None => Target::Generic.to_string(),
         };
         let reading = [PROPOSAL, DESIGN, PLAN, TASKS, GRAPH];
         let mut commands = vec![self.command("execute status") + " --brief"];

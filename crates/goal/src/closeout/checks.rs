@@ -1,54 +1,19 @@
 //! The checks of `ospec verify`. Each failure says what clears it, since a verifier acts on it.
 
-use loopgate_change::{Check, Level, Result};
+use loopgate_change::{Check, Result};
 use loopgate_core::text;
-use loopgate_papers::{Document, TaskGraph, checklist, quote};
+use loopgate_papers::{TaskGraph, quote};
 
 use super::facts::Facts;
-use super::{DESIGN, FINAL_REVIEW, GRAPH, PLAN, PROPOSAL, TASKS, VERIFICATION};
-use crate::{Goal, Scope, VerificationStatus};
+use super::{DESIGN, FINAL_REVIEW, GRAPH, PLAN};
+use crate::proofs::VerificationStatus;
+use crate::{Goal, Scope};
 
-#[derive(Default)]
 struct Checks(Vec<Check>);
 
 impl Checks {
     fn add(&mut self, name: impl Into<String>, fine: &str, failure: Option<String>) {
-        let level = if failure.is_some() { Level::Fail } else { Level::Pass };
-        self.0.push(Check { name: name.into(), level, message: failure.unwrap_or_else(|| fine.into()) });
-    }
-
-    fn steps(&mut self, file: &str, listed: &[String], activated: &[String]) {
-        let missing = text::listed(activated.iter().filter(|step| !listed.contains(step)));
-        let failure = format!("add {missing} to optional_steps in {file}");
-        let failure = (!missing.is_empty()).then_some(failure);
-        self.add(format!("{file}.optional_steps"), "every activated step is listed", failure);
-    }
-
-    fn document(&mut self, file: &str, text: &str, activated: &[String]) {
-        let (name, fine) = (format!("{file}.frontmatter"), "it can be read");
-        let document = match Document::parse(text) {
-            Ok(document) => document,
-            Err(cause) => return self.add(name, fine, Some(format!("correct {file}: {cause}"))),
-        };
-        let failure = format!("begin {file} with front matter between two lines of ---");
-        self.add(name, fine, (!document.has_front_matter()).then_some(failure));
-
-        let scalars: &[_] =
-            if file == VERIFICATION { &["feature", "created", "status"] } else { &["feature", "created"] };
-        let steps = document.list("optional_steps");
-        let missing = scalars.iter().copied().filter(|key| document.get(key).is_none());
-        let missing = text::listed(missing.chain(steps.is_none().then_some("the list optional_steps")));
-        let failure = (!missing.is_empty()).then(|| format!("add {missing} to the front matter of {file}"));
-        self.add(format!("{file}.required_fields"), "they are present", failure);
-        self.steps(file, &steps.unwrap_or_default(), activated);
-
-        let items = checklist::items(document.body());
-        let (level, message) = match items.iter().filter(|item| !item.is_ticked).count() {
-            _ if items.is_empty() => (Level::Fail, format!("add at least one checklist item to {file}")),
-            0 => (Level::Pass, "every box is ticked".to_owned()),
-            open => (Level::Warn, format!("{} unticked", text::counted(open, "item"))),
-        };
-        self.0.push(Check { name: format!("{file}.checklist"), level, message });
+        self.0.push(Check::unless(name, failure, fine));
     }
 }
 
@@ -60,22 +25,21 @@ impl Goal {
     }
 
     pub(super) fn checks_of(&self, facts: &Facts) -> Result<Vec<Check>> {
-        let mut checks = Checks::default();
+        let mut checks = Checks(self.desk.classic_checks()?);
         let drift = facts.reconciled.is_blocked.then(|| self.projection_remedy(facts));
         checks.add("goal.progress_projection", "tasks.md agrees with the graph", drift);
-        // A proposal that cannot be read fails the preflights below.
-        let activated = self.desk.activated_steps().unwrap_or_default();
-        for file in [PROPOSAL, DESIGN, PLAN, TASKS, VERIFICATION, GRAPH] {
-            let failure = (!self.desk.exists(file)?).then(|| format!("write {file}; it is missing"));
-            checks.add(file.rsplit('/').next().unwrap_or(file), "it exists", failure);
+        // A proposal that cannot be read has failed a check already.
+        let steps = self.desk.activated_steps().unwrap_or_default();
+        for file in [DESIGN, PLAN] {
+            checks.0.push(self.desk.presence_check(file)?);
+            checks.0.extend(self.desk.document_checks(file, &["feature", "created", "optional_steps"], &steps));
         }
-        for file in [DESIGN, PLAN, TASKS, VERIFICATION] {
-            if let Some(text) = self.desk.text(file)? {
-                checks.document(file, &text, &activated);
-            }
-        }
+        checks.0.push(self.desk.presence_check(GRAPH)?);
         if let Some(graph) = &facts.graph {
-            checks.steps("task-graph.json", &graph.optional_steps(), &activated);
+            let listed = graph.optional_steps();
+            let missing = text::listed(steps.iter().filter(|step| !listed.contains(step)));
+            let failure = (!missing.is_empty()).then(|| format!("add to optional_steps in {GRAPH}: {missing}"));
+            checks.add("task-graph.json.optional_steps", "every activated step is listed", failure);
             self.check_graph(facts, graph, &mut checks)?;
         }
         checks.add("goal.planning_preflight", "both are current", self.preflight_obstacle()?);
@@ -92,9 +56,8 @@ impl Goal {
         checks.add("worker-status.md", "all four roles are done", failure);
 
         self.check_verification(facts, &mut checks)?;
-        for (name, failure) in &facts.side_failures {
-            checks.add(*name, "", Some(failure.clone()));
-        }
+        checks.add("goal.tdd_evidence", "none ends badly", facts.side.tdd.clone());
+        checks.add("goal.debug_evidence", "none ends badly", facts.side.debug.clone());
         Ok(checks.0)
     }
 
@@ -133,7 +96,7 @@ impl Goal {
         let has_passed = failure.is_none();
         checks.add("goal.verification_evidence", "the last run passed", failure);
         if has_passed {
-            let failure = format!("the targets or Git HEAD changed after the pass; run `{run}`");
+            let failure = format!("the pass does not count for the present files and commit; run `{run}`");
             let failure = (!verification.is_fresh_pass).then_some(failure);
             checks.add("goal.verification_evidence.freshness", "nothing changed after it", failure);
         }

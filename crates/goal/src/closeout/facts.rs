@@ -7,7 +7,8 @@ use loopgate_core::{json::Unknown, text};
 use loopgate_papers::{GraphStatus, Task, TaskGraph, TaskStatus, checklist, has_draft_marker, quote};
 
 use super::{DESIGN, GRAPH, PLAN, PROPOSAL, Stage, VERIFICATION};
-use crate::{Goal, Reconciled, Scope, Standing, Verification};
+use crate::proofs::{SideEvidence, Verification, decision_obstacle, pending_decisions};
+use crate::{Goal, Reconciled, Scope, Standing};
 
 pub(super) struct Facts {
     pub reconciled: Reconciled,
@@ -16,8 +17,7 @@ pub(super) struct Facts {
     pub decisions: Vec<String>,
     pub final_review: Standing,
     pub verification: Verification,
-    /// What is wrong with the TDD and debug evidence: a check's name, and its message.
-    pub side_failures: Vec<(&'static str, String)>,
+    pub side: SideEvidence,
 }
 
 /// A stage, and the sentence that says how to get past it.
@@ -50,10 +50,10 @@ impl Goal {
         Ok(Facts {
             reconciled: self.reconcile()?,
             graph: self.graph()?,
-            decisions: Self::pending_decisions(&self.desk)?,
+            decisions: pending_decisions(&self.desk)?,
             final_review: self.standing(&Scope::Final)?,
             verification: self.verification()?,
-            side_failures: self.side_failures()?,
+            side: self.side_evidence()?,
         })
     }
 
@@ -99,10 +99,8 @@ impl Goal {
             let flaws = text::listed(flaws.iter().map(|flaw| &flaw.message));
             return at(Stage::Blocked, format!("Correct {GRAPH}: {flaws}."));
         }
-        if let Some(id) = facts.decisions.first() {
-            let answer = format!("{} --id {}", self.command("execute decision"), quote(id));
-            let next = format!("Ask the user, then run `{answer} --select OPTION --answered-by user`.");
-            return at(Stage::NeedsDecision, next);
+        if let Some(obstacle) = decision_obstacle(&self.desk)? {
+            return at(Stage::NeedsDecision, obstacle);
         }
         let mut position =
             if facts.is_implemented() { self.closing(facts)? } else { self.working(facts)? };
@@ -165,7 +163,7 @@ impl Goal {
             let next = format!("Check and tick the boxes of {VERIFICATION}, then run `{sync}`.");
             return at(Stage::NeedsVerification, next);
         }
-        if let Some((_, failure)) = facts.side_failures.first() {
+        if let Some(failure) = facts.side.tdd.as_ref().or(facts.side.debug.as_ref()) {
             return at(Stage::Blocked, failure.clone());
         }
         let (finish, finalize) = (self.command("execute finish"), self.command("finalize"));

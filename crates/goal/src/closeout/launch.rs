@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::Advice;
 use super::report::section;
+use crate::proofs::decision_obstacle;
 use crate::{Dispatch, Goal};
 
 loopgate_core::words! {
@@ -45,7 +46,7 @@ pub struct LaunchPlan {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Details<'a> {
-    target: Target,
+    target: &'a str,
     primitive: Primitive,
     selected_dispatch: Option<&'a Dispatch>,
     runtime_adapter: RuntimeAdapter,
@@ -66,7 +67,7 @@ impl Goal {
     }
 
     /// The one open dispatch that a task or a dispatch id means, or why there is not just one.
-    pub fn open_dispatch(&self, task: Option<&str>, id: Option<&str>) -> Result<Result<Dispatch, String>> {
+    fn open_dispatch(&self, task: Option<&str>, id: Option<&str>) -> Result<Result<Dispatch, String>> {
         let graph = self.graph()?;
         if let Some(task) = task.filter(|task| graph.as_ref().and_then(|it| it.position(task)).is_none()) {
             refuse!("the graph has no task {task}; see `{}`", self.command("execute status"));
@@ -84,9 +85,9 @@ impl Goal {
     /// Writes `launch-plan`.
     pub fn launch(&mut self, launch: &Launch) -> Result<LaunchPlan> {
         let mut config = self.config()?;
-        config.target = launch.target.unwrap_or(config.target);
-        let (target, primitive) = (config.target, launch.primitive);
-        let model = self.desk.change.project.model("standard", &target.to_string());
+        config.target = launch.target.map_or(config.target, |target| target.to_string());
+        let (target, primitive) = (config.target.as_str(), launch.primitive);
+        let model = self.desk.change.project.model("standard", target);
         let runtime_adapter = config.adapter(self.now(), model);
         let dispatch = self.open_dispatch(launch.task, None)?;
 
@@ -98,9 +99,7 @@ impl Goal {
                  `{configure} --target TARGET --harness-interactive true --native-subagents supported`."
             ));
         }
-        for id in Self::pending_decisions(&self.desk)? {
-            blockers.push(format!("The user must decide {id}; see `{}`.", self.command("execute next")));
-        }
+        blockers.extend(decision_obstacle(&self.desk)?);
         blockers.extend(self.workspace_obstacle()?);
 
         let selected_dispatch = dispatch.as_ref().ok();

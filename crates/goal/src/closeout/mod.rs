@@ -16,8 +16,9 @@ mod worktree;
 pub use launch::{Launch, LaunchPlan, Primitive};
 pub use overview::Overview;
 pub use report::Advice;
-pub use stage::Stage;
 pub use worktree::{WorktreeAction, WorktreeRequest};
+
+use stage::Stage;
 
 const PROPOSAL: &str = "proposal.md";
 const DESIGN: &str = "design.md";

@@ -2,7 +2,7 @@
 
 loopgate_core::words! {
     /// The first thing that a goal still needs.
-    pub enum Stage {
+    pub(super) enum Stage {
         /// The proposal is missing or a draft.
         NeedsProposal = "needs_proposal",
         /// So is the design.

@@ -34,7 +34,8 @@ impl Goal {
 
     pub(super) fn synced(&mut self) -> Result<(Facts, Position)> {
         let facts = self.facts()?;
-        self.tick_verified_boxes()?;
+        self.restate_verification(&facts.verification)?;
+        self.tick_verified_boxes(&facts)?;
         self.write_worker_status(&facts)?;
         self.write_review(&facts)?;
         let position = self.position(&facts)?;
@@ -45,11 +46,11 @@ impl Goal {
     }
 
     /// Ticks each box of the proposal whose `[verify:<id>]` tags are all satisfied.
-    fn tick_verified_boxes(&mut self) -> Result<()> {
+    fn tick_verified_boxes(&mut self, facts: &Facts) -> Result<()> {
         let Some(text) = self.desk.text(PROPOSAL)?.filter(|text| text.contains("[verify:")) else {
             return Ok(());
         };
-        let satisfied = self.ever_satisfied()?;
+        let satisfied = &facts.verification.satisfied;
         let ticked = checklist::set(&text, |item| {
             let tags = item.text.split("[verify:").skip(1);
             let mut ids = tags.filter_map(|rest| Some(rest.split_once(']')?.0.trim())).peekable();
@@ -77,7 +78,7 @@ impl Goal {
 
     /// Generated text is in Chinese for Chinese projects, and otherwise in English.
     fn wording<'a>(&self, english: &'a str, chinese: &'a str) -> &'a str {
-        if self.desk.change.project.language().to_string() == "zh-CN" { chinese } else { english }
+        if self.desk.change.project.language() == "zh-CN" { chinese } else { english }
     }
 
     fn task_summary(&self, facts: &Facts) -> String {
@@ -104,9 +105,7 @@ impl Goal {
         let word = decision.to_string();
         let status = if decision.is_approved() { "approved".to_owned() } else { word.to_lowercase() };
         for (key, value) in [("status", &*status), ("decision", &word), ("review_source", FINAL_REVIEW)] {
-            if document.get(key).as_deref() != Some(value) {
-                document.set(key, &value);
-            }
+            document.set(key, value);
         }
         let boxes = [
             (facts.is_implemented(), self.wording("Every task is accepted", "所有任务均已验收")),
@@ -125,11 +124,10 @@ impl Goal {
     }
 
     fn write_goal_state(&mut self, facts: &Facts, stage: Stage) -> Result<()> {
-        let old = self.desk.state()?;
-        if old.status == "archived" {
+        let mut state = self.desk.state()?;
+        if state.status == "archived" {
             return Ok(());
         }
-        let mut state = old.clone();
         state.status = stage.goal_status().to_owned();
         state.current_step = stage.to_string();
         state.blocked_by = stage.blocked_by().map(str::to_owned).into_iter().collect();
@@ -140,19 +138,15 @@ impl Goal {
             ("tests_passed", facts.is_implemented() && facts.verification.is_fresh_pass),
             ("verification_passed", stage == Stage::ReadyToFinish),
         ] {
-            if is_reached && !state.completed.iter().any(|done| done == step) {
-                state.completed.push(step.to_owned());
+            if is_reached {
+                state.complete(step);
             }
         }
-        state.pending.retain(|step| !state.completed.contains(step));
         let proposal = self.desk.document(PROPOSAL).ok().flatten();
         if let Some(affects) = proposal.and_then(|proposal| proposal.list("affects")) {
             state.affects = affects;
         }
-        if state != old {
-            self.desk.write_state(&state)?;
-        }
-        Ok(())
+        self.desk.write_state(&state)
     }
 }
 

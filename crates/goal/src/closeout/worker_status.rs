@@ -62,9 +62,7 @@ impl Workers {
             ("quality_reviewer_status", self.reviewer.to_string()),
             ("controller_status", self.controller.to_string()),
         ] {
-            if document.get(key).as_ref() != Some(&value) {
-                document.set(key, &value);
-            }
+            document.set(key, &value);
         }
         let ticks = [self.implementer.is_done(), self.reviewer.is_done(), self.are_done(), is_verified];
         let body = with_summary(&with_ticks(document.body(), ticks), summary);
