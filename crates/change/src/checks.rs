@@ -162,8 +162,9 @@ impl Desk {
             ("tasks_complete", true),
             ("implementation_complete", true),
             ("verification_passed", gate.require_verification || !is_goal),
-            ("skill_updated", gate.require_skill_update),
-            ("index_regenerated", gate.require_index_regenerated),
+            // A goal must not wait for commands that this program does not have.
+            ("skill_updated", gate.require_skill_update && !is_goal),
+            ("index_regenerated", gate.require_index_regenerated && !is_goal),
         ];
         let open: Vec<_> = steps
             .iter()

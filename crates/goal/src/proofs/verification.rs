@@ -119,6 +119,8 @@ pub struct Verification {
     pub unmet: Vec<String>,
     /// The ids that any pass has ever satisfied.
     pub satisfied: BTreeSet<String>,
+    /// The ids that are met, but by no pass that we ran ourselves.
+    pub only_reported: Vec<String>,
 }
 
 impl Verification {
@@ -198,7 +200,10 @@ impl Goal {
         };
         let met: BTreeSet<_> = passes().filter(counts).flat_map(|it| &it.satisfies).collect();
         let required = self.requirements()?.into_iter().filter(|it| it.is_required());
+        let seen = passes().filter(counts).filter(|it| it.is_engine_run());
+        let seen: BTreeSet<_> = seen.flat_map(|it| &it.satisfies).collect();
         Ok(Verification {
+            only_reported: met.difference(&seen).map(|id| (*id).clone()).collect(),
             is_fresh_pass: records.last().filter(counts).is_some(),
             unmet: required.map(|it| it.id).filter(|id| !met.contains(id)).collect(),
             satisfied: passes().flat_map(|it| it.satisfies.clone()).collect(),
