@@ -89,12 +89,17 @@ impl Goal {
     }
 
     /// Reopens a blocked task, or with `force` any task, and dispatches it with no loop action.
-    pub fn retry(&mut self, id: &str, summary: Option<&str>, force: bool) -> Result<Dispatch> {
+    pub fn retry(&mut self, id: &str, follows: Option<&str>, summary: Option<&str>, force: bool) -> Result<Dispatch> {
         let (at, task) = self.task(id)?;
         if !force && !matches!(task.status, TaskStatus::Blocked | TaskStatus::NeedsContext) {
             refuse!("{id} is {}, not blocked; add --force to try it again all the same", task.status);
         }
-        if self.loop_state()?.pending_controller_action.is_some_and(|batch| !batch.item_states.iter().all(|it| it.status.has_ended()) && batch.items.iter().any(|item| item.task_id.as_deref() == Some(id)) && task.status == TaskStatus::InProgress) {
+        let last = self.last_dispatch(id)?;
+        if let Some(named) = follows.filter(|named| last.is_none_or(|last| last.id != *named)) {
+            refuse!("{named} is not the last attempt at {id}");
+        }
+        let batch = self.loop_state()?.pending_controller_action.unwrap_or_default();
+        if last.is_some_and(|last| last.is_open() && batch.items.iter().any(|item| item.usage_key == last.id)) {
             refuse!("a worker of the loop has {id}; if it is gone, run `{} --force`", self.command("loop recover"));
         }
         self.require_clear_way()?;
