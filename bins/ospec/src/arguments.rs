@@ -20,8 +20,6 @@ pub(crate) struct Line {
     pub(crate) words: Vec<String>,
     /// The command and its action.
     pub(crate) command: Vec<String>,
-    /// The unknown flags that `loop configure` passes over.
-    pub(crate) ignored: Vec<String>,
 }
 
 impl Line {
@@ -73,17 +71,12 @@ impl Line {
             }
             let (is_cap, takes_value) =
                 (named(grammar).is_some(), named(current).or(named(grammar)));
-            let is_ignored = takes_value.is_none() && line.command == ["loop", "configure"];
-            let wants_value = !word.contains('=') && (is_ignored || takes_value == Some(true));
+            let wants_value = !word.contains('=') && takes_value == Some(true);
             let word = match given.next_if(|next| wants_value && !next.starts_with("--")) {
                 Some(value) => format!("{word}={value}"),
                 None => word,
             };
-            match (is_ignored, is_cap) {
-                (true, _) => line.ignored.push(word),
-                (_, true) => caps.push(word),
-                _ => rest.push(word),
-            }
+            if is_cap { &mut caps } else { &mut rest }.push(word);
         }
         if wants_help || line.command.is_empty() && rest.is_empty() {
             return help(grammar, &line.command);

@@ -42,9 +42,6 @@ fn run() -> Result<u8> {
     if line.shorten_summaries(&context)? {
         args = parse(&line)?;
     }
-    for flag in &line.ignored {
-        context.warn(&format!("{flag} is no flag of this command, and is ignored"))?;
-    }
     args.command.run(&context)
 }
 

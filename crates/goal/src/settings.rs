@@ -5,26 +5,30 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 use loopgate_change::{Error, Result, refuse};
 use loopgate_core::{RelPath, sha256, text};
-use loopgate_harness::{Allowlist, Approval, Config, Configure, Derivation};
+use loopgate_harness::{Approval, Config, Configure, Derivation};
 
-use crate::Goal;
-
-const GRAPH_FILE: &str = "artifacts/agents/task-graph.json";
+use crate::{Goal, files};
 
 impl Goal {
-    /// Changes the loop's settings, and returns them as they now are.
+    /// Changes the loop's settings, and returns them as they now are. A goal without a loop gets one.
     pub fn configure(&mut self, change: Configure) -> Result<Config> {
-        let mut config = self.config()?;
+        let has_loop = self.has_loop()?;
+        let mut config = if has_loop { self.config()? } else { Config::new(self.now()) };
         config.apply(change, self.now()).map_err(Error::refused)?;
-        self.save_config(&config)?;
+        // A loop that has only lost its settings keeps its counters and its log.
+        if has_loop || self.desk.exists(files::STATE)? || self.desk.exists(files::LOG)? {
+            self.save_config(&config)?;
+        } else {
+            Self::start_loop(&mut self.desk, config.clone())?;
+        }
         Ok(config)
     }
 
     /// The allowlist that the task graph and the test commands call for. Nothing is written.
-    pub fn derive_allowlist(&mut self) -> Result<Derivation> {
+    pub fn derive_allowlist(&self) -> Result<Derivation> {
         let config = self.config()?;
-        let Some((graph, bytes)) = self.graph()?.zip(self.desk.bytes(GRAPH_FILE)?) else {
-            refuse!("there is no task graph yet; write {}", self.desk.absolute(GRAPH_FILE));
+        let Some((graph, bytes)) = self.graph()?.zip(self.desk.bytes(files::GRAPH)?) else {
+            refuse!("there is no task graph yet; write {}", self.desk.absolute(files::GRAPH));
         };
         let tests = &config.stop_conditions.test_commands;
         let mut derivation = config.allowlist.derive(&graph, sha256(bytes), tests);
@@ -55,7 +59,7 @@ impl Goal {
     /// Why the allowlist keeps the loop from going on, with the way out.
     pub fn allowlist_obstacle(&self) -> Result<Option<String>> {
         let config = self.config()?;
-        let allowlist: &Allowlist = &config.allowlist;
+        let allowlist = &config.allowlist;
         let Some(graph) = self.graph()?.filter(|_| !allowlist.is_empty()) else { return Ok(None) };
         let mut refusals = allowlist.refusals(&graph, &config.stop_conditions.test_commands);
         // A link can also lie between a listed folder and a target below it.
