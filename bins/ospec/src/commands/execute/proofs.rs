@@ -31,11 +31,11 @@ pub(crate) enum Command {
         path: Option<Utf8PathBuf>,
     },
     /// Run the verification, or record how it went
-    Verify(Verify),
+    Verify(Box<Verify>),
     /// Name a verification that the goal needs
     RequireVerification(Require),
     /// Ask the user a question, or record the answer
-    Decision(Decide),
+    Decision(Box<Decide>),
     /// Record a red, green or refactor run of a test
     Tdd(Tdd),
     /// Record a step of debugging
