@@ -1,0 +1,49 @@
+//! The gate before the archive.
+
+use loopgate_change::{Check, Result};
+use loopgate_core::text;
+use loopgate_papers::quote;
+
+use super::Stage;
+use crate::Goal;
+
+impl Goal {
+    /// Syncs, and says all that keeps the goal out of the archive.
+    pub fn finalize_obstacles(&mut self) -> Result<Vec<String>> {
+        // Syncing leaves `review.md` in step with the final review, so it is not read.
+        let (facts, position) = self.synced()?;
+        let failures = self.checks_of(&facts)?.into_iter().filter(Check::has_failed);
+        let mut obstacles: Vec<_> = failures.map(|check| format!("{}: {}", check.name, check.message)).collect();
+        if let Some(graph) = facts.graph.as_deref() {
+            obstacles.extend(self.documentation_obstacles(graph)?);
+        }
+        // A failing check already says why any other stage is not the last.
+        let is_unexplained = position.stage != Stage::ReadyToFinish && obstacles.is_empty();
+        if is_unexplained || position.stage == Stage::NeedsDecision {
+            obstacles.push(position.next);
+        }
+        obstacles.extend(self.desk.gate_obstacles()?);
+        Ok(obstacles)
+    }
+
+    /// Which evidence the engine saw for itself, and which it was only told of.
+    pub fn evidence_notes(&self) -> Result<Vec<String>> {
+        let verification = self.verification()?;
+        let Some(last) = &verification.last else {
+            return Ok(vec!["No verification is recorded.".to_owned()]);
+        };
+        let run = format!("The last verification, `{}` ({}),", last.command, last.status);
+        let mut notes = vec![if last.is_engine_run() {
+            format!("{run} was run by ospec.")
+        } else {
+            let verify = format!("{} --command {}", self.command("execute verify"), quote(&last.command));
+            format!("{run} is only reported; `{verify} --execute` has ospec run it.")
+        }];
+        let reported = text::listed(&verification.only_reported);
+        if !reported.is_empty() {
+            notes.push(format!("These requirements were met only by reported runs: {reported}."));
+        }
+        notes.push("Worker reports, reviews, and any TDD and debug evidence are only reported.".to_owned());
+        Ok(notes)
+    }
+}
