@@ -10,8 +10,7 @@ use super::Attempt;
 use super::git::is_same_commit;
 use super::tree::Tree;
 use super::verification::steps;
-use crate::Goal;
-use crate::state::{ItemStatus, Kind, Pending};
+use crate::{Goal, ItemStatus, Kind, Pending};
 
 const FOLDER: &str = "artifacts/agents/verification-actions";
 

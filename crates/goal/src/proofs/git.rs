@@ -10,6 +10,7 @@ use loopgate_store::local;
 use super::GitFacts;
 use super::ownership::{is_within, path_set};
 use crate::Goal;
+use crate::goal::cached;
 
 /// The size of the largest review package.
 const MAX_DIFF_BYTES: usize = 256 << 10;
@@ -29,11 +30,8 @@ pub(super) fn short(commit: &str) -> &str {
 impl Goal {
     /// The project's checkout, if it has one. Git is asked once.
     pub fn git(&self) -> Result<Option<&GitFacts>> {
-        if let Some(known) = self.git.get() {
-            return Ok(known.as_ref());
-        }
-        let facts = GitFacts::from_folder(self.desk.change.project.root())?;
-        Ok(self.git.get_or_init(|| facts).as_ref())
+        let ask = || Ok(GitFacts::from_folder(self.desk.change.project.root())?);
+        Ok(cached(&self.git, ask)?.as_ref())
     }
 
     /// The full name of the present commit.

@@ -73,19 +73,20 @@ pub(super) fn generated_paths(root: &Utf8Path, tasks: &[Task]) -> BTreeSet<Strin
         .collect()
 }
 
-/// Output that was too long to print is kept below whichever folder the command ran in.
-fn is_spill(entry: &Entry) -> bool {
-    let folder = Utf8Path::new(&entry.file).parent();
-    entry.is_untracked() && folder.is_some_and(|it| it.ends_with("artifacts/spill"))
+/// Whether OSpec wrote this for itself. Output spills below whichever folder a command ran in.
+pub(crate) fn is_scratch(file: &str) -> bool {
+    let file = Utf8Path::new(file);
+    BOOKKEEPING.iter().any(|ours| file.starts_with(ours))
+        || file.parent().is_some_and(|folder| folder.ends_with("artifacts/spill"))
 }
 
 impl Goal {
     /// Sorts dirty paths by owner. The dearer questions are asked only about what is left over.
     pub(super) fn dirt(&self, entries: &[Entry], tasks: &[Task]) -> Result<Dirt> {
         let change = &self.desk.change;
-        let ours = BOOKKEEPING.into_iter().chain([change.folder.as_str()]);
-        let ours: HashSet<_> = ours.map(Utf8Path::new).collect();
-        let counted = entries.iter().filter(|it| !is_within(&ours, &it.file) && !is_spill(it));
+        let is_ours =
+            |file: &str| Utf8Path::new(file).starts_with(&change.folder) || is_scratch(file);
+        let counted = entries.iter().filter(|it| !is_ours(&it.file));
         let all: Vec<_> = counted.cloned().collect();
         let targets = path_set(started(tasks).flat_map(|task| &task.target_files));
         let (owned, rest): (Vec<_>, Vec<_>) =

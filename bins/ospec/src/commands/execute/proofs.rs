@@ -1,7 +1,7 @@
 //! The actions of `ospec execute` that record evidence.
 
 use camino::Utf8PathBuf;
-use loopgate_change::{Change, Error, Result, refuse};
+use loopgate_change::{Error, Result, refuse};
 use loopgate_core::Period;
 use loopgate_goal::Goal;
 use loopgate_goal::proofs::{
@@ -202,20 +202,12 @@ fn any_case<T: std::str::FromStr>(word: &str) -> Result<T, T::Err> {
     word.trim().to_uppercase().parse()
 }
 
-/// Does `work` on a goal, in one transaction.
-fn on_goal<T>(change: &Change, work: impl FnOnce(&mut Goal) -> Result<T>) -> Result<T> {
-    let mut goal = Goal::open(change)?;
-    let done = work(&mut goal)?;
-    goal.commit()?;
-    Ok(done)
-}
-
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         match self {
             Self::Preflight { path, stage, force } => {
                 let change = context.change(path.as_deref())?;
-                let passed = on_goal(&change, |goal| goal.preflight(stage, force))?;
+                let passed = Goal::update(&change, |goal| goal.preflight(stage, force))?;
                 let verdict = if passed.is_reused { "still holds" } else { "passed" };
                 context.success(&format!(
                     "The {} preflight {verdict}: {}",
@@ -224,14 +216,14 @@ impl Command {
             }
             Self::Workspace { path } => {
                 let change = context.change(path.as_deref())?;
-                context.prose(&on_goal(&change, Goal::inspect_workspace)?.report())
+                context.prose(&Goal::update(&change, Goal::inspect_workspace)?.report())
             }
             Self::Verify(args) => args.run(context),
             Self::RequireVerification(Require { path, id, description, kind, need }) => {
                 let add = |goal: &mut Goal| {
                     goal.require_verification(&id, kind, &description, !need.optional)
                 };
-                on_goal(&context.change(path.as_deref())?, add)?;
+                Goal::update(&context.change(path.as_deref())?, add)?;
                 context.success(&format!("Recorded the requirement {id}"))
             }
             Self::Decision(args) => args.run(context),
@@ -241,7 +233,7 @@ impl Command {
                 let run = TddRun { phase, command, status, exit_code, test_name: test, summary };
                 context.success(&format!(
                     "Recorded {}",
-                    on_goal(&change, |goal| goal.record_tdd(&run))?
+                    Goal::update(&change, |goal| goal.record_tdd(&run))?
                 ))
             }
             Self::Debug(Debugging {
@@ -259,7 +251,7 @@ impl Command {
                     DebugNote { phase, symptom, hypothesis, root_cause, command, status, summary };
                 context.success(&format!(
                     "Recorded {}",
-                    on_goal(&change, |goal| goal.record_debug(&note))?
+                    Goal::update(&change, |goal| goal.record_debug(&note))?
                 ))
             }
         }
@@ -292,7 +284,7 @@ impl Verify {
                 infra_failure: self.infra_failure.then_some(true),
                 ..Outcome::default()
             };
-            on_goal(&change, |goal| goal.report_verification(attempt, self.status, outcome))?
+            Goal::update(&change, |goal| goal.report_verification(attempt, self.status, outcome))?
         };
         context.prose(&record.report())?;
         if self.execute && record.status != VerificationStatus::Passed {
