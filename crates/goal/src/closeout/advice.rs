@@ -39,7 +39,10 @@ impl Goal {
         }
         commands.push(self.tick_or("execute next")?);
         let sections = section("Read", reading)
-            + &section("Run, if it is true of your session", commands.iter().map(|it| format!("`{it}`")))
+            + &section(
+                "Run, if it is true of your session",
+                commands.iter().map(|it| format!("`{it}`")),
+            )
             + &section("Tasks (status / review)", facts.task_lines());
         let mut details = Unknown::default();
         details.set("target", &target);
@@ -61,7 +64,11 @@ impl Goal {
             if let Some(branch) = &git.branch {
                 commands.push(format!("git push {} {}", quote(remote), quote(branch)));
                 if branch != target_branch {
-                    commands.push(format!("git switch {} && git merge {}", quote(target_branch), quote(branch)));
+                    commands.push(format!(
+                        "git switch {} && git merge {}",
+                        quote(target_branch),
+                        quote(branch)
+                    ));
                 }
             }
         }
@@ -69,7 +76,10 @@ impl Goal {
         details.set("targetBranch", &target_branch);
         details.set("remote", &remote);
         details.set("commands", &commands);
-        let sections = section("Commands; ask the user before Git's", commands.iter().map(|it| format!("`{it}`")));
+        let sections = section(
+            "Commands; ask the user before Git's",
+            commands.iter().map(|it| format!("`{it}`")),
+        );
         self.publish("finish-plan", &advice, &details, &sections)?;
         Ok(advice)
     }
@@ -78,17 +88,26 @@ impl Goal {
     pub fn feedback(&mut self, summary: Option<&str>) -> Result<Advice> {
         let review = self.facts()?.final_review;
         let (status, action, next) = match review.decision {
-            Decision::Pending => ("pending", "wait", self.review_remedy("The final review", &review)?),
-            Decision::Approved | Decision::ApprovedWithConcerns => {
-                ("ready", "accept", format!("Go on to verification with `{}`.", self.tick_or("execute next")?))
+            Decision::Pending => {
+                ("pending", "wait", self.review_remedy("The final review", &review)?)
             }
-            Decision::NeedsChanges => {
-                ("ready", "revise", format!("Repair all findings at once with `{}`.", self.tick_or("execute repair")?))
+            Decision::Approved | Decision::ApprovedWithConcerns => (
+                "ready",
+                "accept",
+                format!("Go on to verification with `{}`.", self.tick_or("execute next")?),
+            ),
+            Decision::NeedsChanges => (
+                "ready",
+                "revise",
+                format!("Repair all findings at once with `{}`.", self.tick_or("execute repair")?),
+            ),
+            Decision::Blocked => {
+                ("blocked", "clarify", format!("Ask the user to clear what {FINAL_REVIEW} names."))
             }
-            Decision::Blocked => ("blocked", "clarify", format!("Ask the user to clear what {FINAL_REVIEW} names.")),
         };
         let advice = Advice::new(status, next);
-        let findings = review.findings.iter().map(|finding| format!("{}: {}", finding.id, finding.message));
+        let findings =
+            review.findings.iter().map(|finding| format!("{}: {}", finding.id, finding.message));
         let mut details = Unknown::default();
         details.set("reviewArtifactPath", &FINAL_REVIEW);
         details.set("decision", &review.decision);

@@ -32,13 +32,18 @@ impl Goal {
         let steps = self.desk.activated_steps().unwrap_or_default();
         for file in [DESIGN, PLAN] {
             checks.0.push(self.desk.presence_check(file)?);
-            checks.0.extend(self.desk.document_checks(file, &["feature", "created", "optional_steps"], &steps));
+            checks.0.extend(self.desk.document_checks(
+                file,
+                &["feature", "created", "optional_steps"],
+                &steps,
+            ));
         }
         checks.0.push(self.desk.presence_check(GRAPH)?);
         if let Some(graph) = &facts.graph {
             let listed = graph.optional_steps();
             let missing = text::listed(steps.iter().filter(|step| !listed.contains(step)));
-            let failure = (!missing.is_empty()).then(|| format!("add to optional_steps in {GRAPH}: {missing}"));
+            let failure = (!missing.is_empty())
+                .then(|| format!("add to optional_steps in {GRAPH}: {missing}"));
             checks.add("task-graph.json.optional_steps", "every activated step is listed", failure);
             self.check_graph(facts, graph, &mut checks)?;
         }
@@ -70,12 +75,20 @@ impl Goal {
         let (accepted, total) = (facts.reconciled.accepted, facts.reconciled.total);
         let then = self.tick_or("execute next")?;
         let failure = format!("{accepted} of {total} tasks are done and approved; run `{then}`");
-        checks.add("task-graph.json.status", "it is completed", (!facts.is_implemented()).then_some(failure));
+        checks.add(
+            "task-graph.json.status",
+            "it is completed",
+            (!facts.is_implemented()).then_some(failure),
+        );
 
-        for (index, task) in graph.tasks().iter().enumerate().filter(|(_, task)| task.status.is_done()) {
+        for (index, task) in
+            graph.tasks().iter().enumerate().filter(|(_, task)| task.status.is_done())
+        {
             // Reconciling has just recomputed each decision, so only a failure needs its cause.
             let failure = match task.review.filter(|decision| !decision.is_approved()) {
-                Some(_) => Some(self.review_remedy("Its review", &self.standing(&Scope::Task(index))?)?),
+                Some(_) => {
+                    Some(self.review_remedy("Its review", &self.standing(&Scope::Task(index))?)?)
+                }
                 None => None,
             };
             checks.add(format!("goal.task_review.{}.freshness", task.id), "it holds", failure);
@@ -84,26 +97,42 @@ impl Goal {
     }
 
     fn check_verification(&self, facts: &Facts, checks: &mut Checks) -> Result<()> {
-        let tests = if self.has_loop()? { self.config()?.stop_conditions.test_commands } else { Vec::new() };
-        let tests = if tests.is_empty() { "COMMAND".to_owned() } else { quote(&tests.join(" && ")) };
+        let tests = if self.has_loop()? {
+            self.config()?.stop_conditions.test_commands
+        } else {
+            Vec::new()
+        };
+        let tests =
+            if tests.is_empty() { "COMMAND".to_owned() } else { quote(&tests.join(" && ")) };
         let run = format!("{} --command {tests} --execute", self.command("execute verify"));
         let verification = &facts.verification;
         let failure = match &verification.last {
             None => Some(format!("none is recorded; run `{run}`")),
             Some(last) if last.status == VerificationStatus::Passed => None,
-            Some(last) => Some(format!("the last run is {}; once its cause is cleared, run `{run}`", last.status)),
+            Some(last) => Some(format!(
+                "the last run is {}; once its cause is cleared, run `{run}`",
+                last.status
+            )),
         };
         let has_passed = failure.is_none();
         checks.add("goal.verification_evidence", "the last run passed", failure);
         if has_passed {
-            let failure = format!("the pass does not count for the present files and commit; run `{run}`");
+            let failure =
+                format!("the pass does not count for the present files and commit; run `{run}`");
             let failure = (!verification.is_fresh_pass).then_some(failure);
             checks.add("goal.verification_evidence.freshness", "nothing changed after it", failure);
         }
-        let flags: String = verification.unmet.iter().map(|id| format!(" --satisfies {}", quote(id))).collect();
+        let flags: String =
+            verification.unmet.iter().map(|id| format!(" --satisfies {}", quote(id))).collect();
         let unmet = text::listed(&verification.unmet);
-        let failure = format!("no fresh pass satisfies {unmet}; with a command that covers it, run `{run}{flags}`");
-        checks.add("goal.verification_requirements", "all are met", (!flags.is_empty()).then_some(failure));
+        let failure = format!(
+            "no fresh pass satisfies {unmet}; with a command that covers it, run `{run}{flags}`"
+        );
+        checks.add(
+            "goal.verification_requirements",
+            "all are met",
+            (!flags.is_empty()).then_some(failure),
+        );
         Ok(())
     }
 }

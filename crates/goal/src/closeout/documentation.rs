@@ -38,7 +38,8 @@ fn judge(spans: &[Span], present: Content, is_reviewed_as_it_is: bool) -> Option
     }
     // A later task may undo an earlier one, as by deleting its notes; a repair or an edit may not.
     let is_planned = is_as_left && !latest.is_inherited;
-    (!is_planned && !earliest.is_inherited && present == earliest.first).then_some(Fault::Reverted(earliest.task))
+    (!is_planned && !earliest.is_inherited && present == earliest.first)
+        .then_some(Fault::Reverted(earliest.task))
 }
 
 fn content(state: &DocumentState) -> Content<'_> {
@@ -57,28 +58,39 @@ impl Goal {
             attempts.entry(&dispatch.task_id).or_default().push(dispatch);
         }
         let id = |task: usize| &graph.tasks()[task].id;
-        let retry = |task| format!("{} --task {} --force", self.command("execute retry"), quote(id(task)));
+        let retry =
+            |task| format!("{} --task {} --force", self.command("execute retry"), quote(id(task)));
         let mut obstacles = Vec::new();
         let mut documents: BTreeMap<String, Vec<(&Dispatch, Span)>> = BTreeMap::new();
-        for (index, task) in graph.tasks().iter().enumerate().filter(|(_, task)| task.status.is_done()) {
+        for (index, task) in
+            graph.tasks().iter().enumerate().filter(|(_, task)| task.status.is_done())
+        {
             let attempts = attempts.get(task.id.as_str()).map_or(&[][..], Vec::as_slice);
             for path in paths::targets(&task.documentation_updates) {
-                let first = attempts.iter().find_map(|it| recorded(&it.documentation_baseline, &path));
+                let first =
+                    attempts.iter().find_map(|it| recorded(&it.documentation_baseline, &path));
                 let mut completed = attempts.iter().rev().filter(|it| it.completed_at.is_some());
-                let last = completed.find_map(|it| Some((*it, recorded(&it.documentation_evidence, &path)?)));
+                let last = completed
+                    .find_map(|it| Some((*it, recorded(&it.documentation_evidence, &path)?)));
                 let Some((first, (dispatch, last))) = first.zip(last) else {
                     let (id, retry) = (&task.id, retry(index));
-                    obstacles.push(format!("no dispatch of {id} recorded what it did to {path}; run `{retry}`"));
+                    obstacles.push(format!(
+                        "no dispatch of {id} recorded what it did to {path}; run `{retry}`"
+                    ));
                     continue;
                 };
                 let is_inherited = task.id.starts_with("repair-final-");
-                documents.entry(path).or_default().push((dispatch, Span { task: index, is_inherited, first, last }));
+                documents
+                    .entry(path)
+                    .or_default()
+                    .push((dispatch, Span { task: index, is_inherited, first, last }));
             }
         }
         for (path, mut owners) in documents {
             owners.sort_by_key(|(dispatch, _)| dispatch.completed_at);
             let present = self.document_state(&path)?;
-            let is_reviewed = match owners.last().filter(|(_, span)| span.last != content(&present)) {
+            let is_reviewed = match owners.last().filter(|(_, span)| span.last != content(&present))
+            {
                 Some((dispatch, span)) => self.is_reviewed_after(dispatch, span.task, &path)?,
                 None => false,
             };
@@ -100,11 +112,13 @@ impl Goal {
     /// Whether a valid approval, assigned after the dispatch, saw exactly what `path` holds now.
     fn is_reviewed_after(&self, dispatch: &Dispatch, task: usize, path: &str) -> Result<bool> {
         let standing = self.standing(&Scope::Task(task))?;
-        let Some(review) = standing.dispatch.as_ref().filter(|_| standing.decision.is_approved()) else {
+        let Some(review) = standing.dispatch.as_ref().filter(|_| standing.decision.is_approved())
+        else {
             return Ok(false);
         };
         let present = self.desk.snapshots(&[path.to_owned()])?;
-        let is_seen = |now| review.target_snapshots.iter().any(|then| then.path == path && then.is_same(now));
+        let is_seen =
+            |now| review.target_snapshots.iter().any(|then| then.path == path && then.is_same(now));
         Ok(Some(review.assigned_at) >= dispatch.completed_at && present.iter().all(is_seen))
     }
 }

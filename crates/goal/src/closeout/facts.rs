@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use loopgate_change::Result;
 use loopgate_core::{json::Unknown, text};
-use loopgate_papers::{GraphStatus, Task, TaskGraph, TaskStatus, checklist, has_draft_marker, quote};
+use loopgate_papers::{
+    GraphStatus, Task, TaskGraph, TaskStatus, checklist, has_draft_marker, quote,
+};
 
 use super::{DESIGN, GRAPH, PLAN, PROPOSAL, Stage, VERIFICATION};
 use crate::proofs::{SideEvidence, Verification, decision_obstacle, pending_decisions};
@@ -81,17 +83,22 @@ impl Goal {
             (PLAN, Stage::NeedsPlan, self.command("execute preflight") + " --stage plan"),
         ] {
             let text = self.desk.text(file)?.unwrap_or_default();
-            let is_open = file != PROPOSAL && checklist::items(&text).iter().any(|it| !it.is_ticked);
+            let is_open =
+                file != PROPOSAL && checklist::items(&text).iter().any(|it| !it.is_ticked);
             if text.trim().is_empty() || !has_begun && (is_open || has_draft_marker(&text)) {
                 let boxes = if is_open { " and every box ticked" } else { "" };
-                return at(stage, format!("Write {file}, with no draft marker{boxes}; then run `{then}`."));
+                return at(
+                    stage,
+                    format!("Write {file}, with no draft marker{boxes}; then run `{then}`."),
+                );
             }
         }
         let is_draft = |task: &Task| has_draft_marker(&task.expected_result);
         let is_written = |graph: &&TaskGraph| has_begun || !graph.tasks().iter().all(is_draft);
         let Some(graph) = facts.graph.as_deref().filter(is_written) else {
             let then = self.command("execute workspace");
-            let next = format!("Write {GRAPH}, and a line for each task in tasks.md; then run `{then}`.");
+            let next =
+                format!("Write {GRAPH}, and a line for each task in tasks.md; then run `{then}`.");
             return at(Stage::NeedsTaskGraph, next);
         };
         let flaws = graph.flaws();
@@ -120,10 +127,14 @@ impl Goal {
 
     fn working(&self, facts: &Facts) -> Result<Position> {
         if let Some(obstacle) = self.workspace_obstacle()? {
-            let report: Option<Unknown> = self.desk.read("artifacts/agents/workspace-status.json")?;
+            let report: Option<Unknown> =
+                self.desk.read("artifacts/agents/workspace-status.json")?;
             let status = report.and_then(|report| report.get::<String>("status").ok().flatten());
             let is_dirty = status.as_deref() == Some("needs_isolation");
-            return at(if is_dirty { Stage::Blocked } else { Stage::NeedsWorkspaceCheck }, obstacle);
+            return at(
+                if is_dirty { Stage::Blocked } else { Stage::NeedsWorkspaceCheck },
+                obstacle,
+            );
         }
         let (schedule, tasks) = (self.schedule()?, facts.tasks());
         let ids = |indexes: &[usize]| text::listed(indexes.iter().map(|index| &tasks[*index].id));
@@ -137,10 +148,14 @@ impl Goal {
             let (ready, then) = (ids(&schedule.dispatchable), self.tick_or("execute dispatch")?);
             return at(Stage::ReadyToDispatch, format!("Run `{then}` to go on with {ready}."));
         }
-        let is_stuck = |task: &&Task| matches!(task.status, TaskStatus::Blocked | TaskStatus::NeedsContext);
+        let is_stuck =
+            |task: &&Task| matches!(task.status, TaskStatus::Blocked | TaskStatus::NeedsContext);
         if let Some(Task { id, status, .. }) = tasks.iter().find(is_stuck) {
             let retry = format!("{} --task {}", self.command("execute retry"), quote(id));
-            return at(Stage::Blocked, format!("{id} is {status}; clear its blocker, then run `{retry}`."));
+            return at(
+                Stage::Blocked,
+                format!("{id} is {status}; clear its blocker, then run `{retry}`."),
+            );
         }
         let then = self.tick_or("execute review")?;
         at(Stage::Unknown, format!("Finished tasks await review or repair; run `{then}`."))
@@ -148,7 +163,10 @@ impl Goal {
 
     fn closing(&self, facts: &Facts) -> Result<Position> {
         if !facts.final_review.decision.is_approved() {
-            return at(Stage::NeedsReview, self.review_remedy("The final review", &facts.final_review)?);
+            return at(
+                Stage::NeedsReview,
+                self.review_remedy("The final review", &facts.final_review)?,
+            );
         }
         if !facts.is_verified() {
             let then = if self.has_loop()? {
@@ -156,7 +174,10 @@ impl Goal {
             } else {
                 self.command("execute verify") + " --command COMMAND --execute"
             };
-            return at(Stage::NeedsVerification, format!("Verification is not complete; run `{then}`."));
+            return at(
+                Stage::NeedsVerification,
+                format!("Verification is not complete; run `{then}`."),
+            );
         }
         if !self.open_boxes(VERIFICATION)?.is_empty() {
             let sync = self.command("execute sync");
@@ -167,7 +188,10 @@ impl Goal {
             return at(Stage::Blocked, failure.clone());
         }
         let (finish, finalize) = (self.command("execute finish"), self.command("finalize"));
-        at(Stage::ReadyToFinish, format!("Run `{finish}` and `{finalize}`; commit only after that."))
+        at(
+            Stage::ReadyToFinish,
+            format!("Run `{finish}` and `{finalize}`; commit only after that."),
+        )
     }
 
     /// Why a review does not approve, and how to get one that does.

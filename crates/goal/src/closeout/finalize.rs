@@ -13,7 +13,8 @@ impl Goal {
         // Syncing leaves `review.md` in step with the final review, so it is not read.
         let (facts, position) = self.synced()?;
         let failures = self.checks_of(&facts)?.into_iter().filter(Check::has_failed);
-        let mut obstacles: Vec<_> = failures.map(|check| format!("{}: {}", check.name, check.message)).collect();
+        let mut obstacles: Vec<_> =
+            failures.map(|check| format!("{}: {}", check.name, check.message)).collect();
         if let Some(graph) = facts.graph.as_deref() {
             obstacles.extend(self.documentation_obstacles(graph)?);
         }
@@ -36,14 +37,17 @@ impl Goal {
         let mut notes = vec![if last.is_engine_run() {
             format!("{run} was run by ospec.")
         } else {
-            let verify = format!("{} --command {}", self.command("execute verify"), quote(&last.command));
+            let verify =
+                format!("{} --command {}", self.command("execute verify"), quote(&last.command));
             format!("{run} is only reported; `{verify} --execute` has ospec run it.")
         }];
         let reported = text::listed(&verification.only_reported);
         if !reported.is_empty() {
             notes.push(format!("These requirements were met only by reported runs: {reported}."));
         }
-        notes.push("Worker reports, reviews, and any TDD and debug evidence are only reported.".to_owned());
+        notes.push(
+            "Worker reports, reviews, and any TDD and debug evidence are only reported.".to_owned(),
+        );
         Ok(notes)
     }
 }

@@ -62,21 +62,33 @@ impl Goal {
         for dispatch in dispatches.iter() {
             latest.extend(graph.position(&dispatch.task_id).map(|task| (task, dispatch)));
         }
-        latest.retain(|task, it| graph.tasks()[*task].status == TaskStatus::InProgress && it.completed_at.is_none());
+        latest.retain(|task, it| {
+            graph.tasks()[*task].status == TaskStatus::InProgress && it.completed_at.is_none()
+        });
         Ok(latest.into_values().cloned().collect())
     }
 
     /// The one open dispatch that a task or a dispatch id means, or why there is not just one.
-    fn open_dispatch(&self, task: Option<&str>, id: Option<&str>) -> Result<Result<Dispatch, String>> {
+    fn open_dispatch(
+        &self,
+        task: Option<&str>,
+        id: Option<&str>,
+    ) -> Result<Result<Dispatch, String>> {
         let graph = self.graph()?;
-        if let Some(task) = task.filter(|task| graph.as_ref().and_then(|it| it.position(task)).is_none()) {
+        if let Some(task) =
+            task.filter(|task| graph.as_ref().and_then(|it| it.position(task)).is_none())
+        {
             refuse!("the graph has no task {task}; see `{}`", self.command("execute status"));
         }
         let mut open = self.open_dispatches()?;
-        open.retain(|it| task.is_none_or(|task| it.task_id == task) && id.is_none_or(|id| it.id == id));
+        open.retain(|it| {
+            task.is_none_or(|task| it.task_id == task) && id.is_none_or(|id| it.id == id)
+        });
         if open.len() > 1 {
             let tasks = text::listed(open.iter().map(|dispatch| &dispatch.task_id));
-            return Ok(Err(format!("Several dispatches are open; add --task with one of {tasks}.")));
+            return Ok(Err(format!(
+                "Several dispatches are open; add --task with one of {tasks}."
+            )));
         }
         let then = self.tick_or("execute dispatch")?;
         Ok(open.pop().ok_or_else(|| format!("No such dispatch is open; run `{then}`.")))
@@ -111,11 +123,20 @@ impl Goal {
                  Then run `{complete} --dispatch {id} --status DONE --summary \"...\"`, with the true status."
             )
         });
-        let mut advice = Advice::unless(blockers, format!("Give the prompt to a fresh {target} subagent."));
+        let mut advice =
+            Advice::unless(blockers, format!("Give the prompt to a fresh {target} subagent."));
         if primitive != Primitive::Subagent {
-            advice.warnings.push(format!("A {primitive} is driven by ticks; each of its workers is a subagent."));
+            advice.warnings.push(format!(
+                "A {primitive} is driven by ticks; each of its workers is a subagent."
+            ));
         }
-        let details = Details { target, primitive, selected_dispatch, runtime_adapter, launch_prompt: &prompt };
+        let details = Details {
+            target,
+            primitive,
+            selected_dispatch,
+            runtime_adapter,
+            launch_prompt: &prompt,
+        };
         let sections = section("Prompt", selected_dispatch.map(|_| &prompt));
         let file = self.publish("launch-plan", &advice, &details, &sections)?;
         Ok(LaunchPlan { advice, prompt, file })

@@ -46,7 +46,8 @@ impl Goal {
         let (graph, tasks, reconciled) = (facts.graph.as_deref(), facts.tasks(), &facts.reconciled);
         let schedule = if graph.is_some() { self.schedule()? } else { Default::default() };
         let flaws = graph.map(|graph| graph.flaws()).unwrap_or_default();
-        let unexplained = flaws.iter().filter(|flaw| flaw.code.starts_with("missing_serial_reason"));
+        let unexplained =
+            flaws.iter().filter(|flaw| flaw.code.starts_with("missing_serial_reason"));
         let counts = format!(
             "graph={} tasks={} ready={} dispatchable={} running={} blocked={} completed={}\n\
              graphSafe={} serialReasonMissing={} deferred={}\n\
@@ -70,7 +71,8 @@ impl Goal {
             reconciled.review_repairs,
             ids_or_none(schedule.dispatchable.iter().map(|index| tasks[*index].id.as_str())),
         );
-        let waiting = schedule.waiting.iter().map(|(index, why)| format!("`{}`: {why}", tasks[*index].id));
+        let waiting =
+            schedule.waiting.iter().map(|(index, why)| format!("`{}`: {why}", tasks[*index].id));
         Ok(Overview {
             counts,
             tasks: facts.task_lines().collect(),

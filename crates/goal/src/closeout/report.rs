@@ -45,7 +45,10 @@ impl std::fmt::Display for Advice {
 }
 
 /// A heading and its list, or nothing if the list is empty.
-pub(super) fn section(title: &str, lines: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+pub(super) fn section(
+    title: &str,
+    lines: impl IntoIterator<Item = impl std::fmt::Display>,
+) -> String {
     let list: String = lines.into_iter().map(|line| format!("- {line}\n")).collect();
     if list.is_empty() { list } else { format!("\n## {title}\n\n{list}") }
 }
@@ -59,9 +62,11 @@ impl Goal {
         details: &impl Serialize,
         sections: &str,
     ) -> Result<Unknown> {
-        let (file, feature) = (format!("artifacts/agents/{name}"), self.desk.change.name().to_owned());
+        let (file, feature) =
+            (format!("artifacts/agents/{name}"), self.desk.change.name().to_owned());
         // All of it is derived, so a damaged file is simply replaced.
-        let old: Unknown = self.desk.read(&format!("{file}.json")).ok().flatten().unwrap_or_default();
+        let old: Unknown =
+            self.desk.read(&format!("{file}.json")).ok().flatten().unwrap_or_default();
         let mut new = old.clone();
         new.set("version", &"1.0");
         new.set("feature", &feature);
@@ -72,7 +77,10 @@ impl Goal {
             new.set("generatedAt", &self.now());
             self.desk.write(&format!("{file}.json"), &new)?;
         }
-        self.desk.write_text(&format!("{file}.md"), &format!("# {name}: {feature}\n\n{advice}{sections}"))?;
+        self.desk.write_text(
+            &format!("{file}.md"),
+            &format!("# {name}: {feature}\n\n{advice}{sections}"),
+        )?;
         Ok(new)
     }
 }

@@ -20,7 +20,9 @@ impl Facts {
     /// Each task with its status and its review's decision.
     pub(super) fn task_lines(&self) -> impl Iterator<Item = String> {
         let tasks = self.tasks().iter();
-        tasks.map(|task| format!("`{}`: {} / {}", task.id, task.status, task.review.unwrap_or(Decision::Pending)))
+        tasks.map(|task| {
+            format!("`{}`: {} / {}", task.id, task.status, task.review.unwrap_or(Decision::Pending))
+        })
     }
 }
 
@@ -61,7 +63,11 @@ impl Goal {
 
     /// Compares text, not bytes, so that a file in another encoding is not rewritten for nothing.
     fn write_if_changed(&mut self, file: &str, text: &str) -> Result<()> {
-        if self.desk.text(file)?.as_deref() == Some(text) { Ok(()) } else { self.desk.write_text(file, text) }
+        if self.desk.text(file)?.as_deref() == Some(text) {
+            Ok(())
+        } else {
+            self.desk.write_text(file, text)
+        }
     }
 
     /// A derived document as it is, or a new one, with the fields that all of them have.
@@ -90,7 +96,11 @@ impl Goal {
 
     fn write_worker_status(&mut self, facts: &Facts) -> Result<()> {
         let mut document = self.derived(WORKER_STATUS, "# Worker status\n")?;
-        facts.workers().write(&mut document, facts.verification.is_fresh_pass, &self.task_summary(facts));
+        facts.workers().write(
+            &mut document,
+            facts.verification.is_fresh_pass,
+            &self.task_summary(facts),
+        );
         self.write_if_changed(WORKER_STATUS, &document.to_string())
     }
 
@@ -103,16 +113,23 @@ impl Goal {
         }
         let mut document = self.derived(REVIEW, "")?;
         let word = decision.to_string();
-        let status = if decision.is_approved() { "approved".to_owned() } else { word.to_lowercase() };
-        for (key, value) in [("status", &*status), ("decision", &word), ("review_source", FINAL_REVIEW)] {
+        let status =
+            if decision.is_approved() { "approved".to_owned() } else { word.to_lowercase() };
+        for (key, value) in
+            [("status", &*status), ("decision", &word), ("review_source", FINAL_REVIEW)]
+        {
             document.set(key, value);
         }
         let boxes = [
             (facts.is_implemented(), self.wording("Every task is accepted", "所有任务均已验收")),
-            (decision != Decision::Pending, self.wording("The final review is recorded", "最终评审已记录")),
+            (
+                decision != Decision::Pending,
+                self.wording("The final review is recorded", "最终评审已记录"),
+            ),
             (decision.is_approved(), self.wording("The final review approves", "最终评审已通过")),
         ];
-        let boxes = boxes.map(|(is_ticked, text)| format!("- [{}] {text}\n", if is_ticked { 'x' } else { ' ' }));
+        let boxes = boxes
+            .map(|(is_ticked, text)| format!("- [{}] {text}\n", if is_ticked { 'x' } else { ' ' }));
         let body = format!("\n{}\n{}", self.task_summary(facts), boxes.concat());
         if document.body().replace("\r\n", "\n").trim() != body.trim() {
             document.set_body(&body);
@@ -159,7 +176,9 @@ impl Position {
         }
         advice.warnings.clone_from(&facts.reconciled.notes);
         let lapse = facts.final_review.void_because.iter().filter(|_| facts.is_implemented());
-        advice.warnings.extend(lapse.map(|cause| format!("The final review does not count: {cause}")));
+        advice
+            .warnings
+            .extend(lapse.map(|cause| format!("The final review does not count: {cause}")));
         advice
     }
 }

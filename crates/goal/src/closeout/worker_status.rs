@@ -9,7 +9,7 @@ const BOX_WORDS: [&[&str]; 4] = [
     &["implementer", "done_with_concerns"],
     &["review", "评审", "审查", "レビュー", "مراجعة"],
     &["controller"],
-    &["verification.md"],
+    &["verification.md", "verification command"],
 ];
 
 pub(super) struct Workers {
@@ -32,7 +32,9 @@ impl Workers {
             Some(status) => (status, "needs_context"),
             None if is_done && has_concerns => (TaskStatus::DoneWithConcerns, "completed"),
             None if is_done => (TaskStatus::Done, "completed"),
-            None if tasks.iter().all(|it| *it == TaskStatus::Pending) => (TaskStatus::Pending, "pending"),
+            None if tasks.iter().all(|it| *it == TaskStatus::Pending) => {
+                (TaskStatus::Pending, "pending")
+            }
             None => (TaskStatus::Pending, "running"),
         };
         let reviewer = match final_review {
@@ -64,7 +66,8 @@ impl Workers {
         ] {
             document.set(key, &value);
         }
-        let ticks = [self.implementer.is_done(), self.reviewer.is_done(), self.are_done(), is_verified];
+        let ticks =
+            [self.implementer.is_done(), self.reviewer.is_done(), self.are_done(), is_verified];
         let body = with_summary(&with_ticks(document.body(), ticks), summary);
         document.set_body(&body);
     }
@@ -81,7 +84,9 @@ fn with_ticks(body: &str, ticks: [bool; 4]) -> String {
         let by_place = items.get(role).filter(|item| items.len() == 4 && named(item).is_none());
         items.iter().find(|item| named(item) == Some(role)).or(by_place).map(|item| item.line)
     });
-    checklist::set(body, |item| lines.iter().position(|line| *line == Some(item.line)).map(|role| ticks[role]))
+    checklist::set(body, |item| {
+        lines.iter().position(|line| *line == Some(item.line)).map(|role| ticks[role])
+    })
 }
 
 fn with_summary(body: &str, summary: &str) -> String {
@@ -101,7 +106,8 @@ mod tests {
 
     #[test]
     fn pitfall_27_boxes_are_found_in_every_language() {
-        for review in ["Review done", "评审完成", "レビュー完了", "تمت المراجعة"] {
+        for review in ["Review done", "评审完成", "レビュー完了", "تمت المراجعة"]
+        {
             let body = format!(
                 "- [ ] mine\r\n- [ ] implementer\r\n- [ ] {review}\r\n- [x] controller\r\n- [ ] `verification.md`\r\n"
             );
@@ -113,7 +119,8 @@ mod tests {
 
     #[test]
     fn the_summary_is_replaced_and_nothing_else() {
-        for body in ["mine\n".to_owned(), format!("{START}\r\nmine\r\n"), format!("{END}\nmine\n")] {
+        for body in ["mine\n".to_owned(), format!("{START}\r\nmine\r\n"), format!("{END}\nmine\n")]
+        {
             let once = with_summary(&body, "new\n");
             assert_eq!(with_summary(&with_summary(&body, "old\n"), "new\n"), once);
             assert!(once.starts_with(&body));

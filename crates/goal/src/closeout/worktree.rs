@@ -45,7 +45,9 @@ fn create(repo: &Repo, path: &Utf8Path, branch: &str, base: &str) -> Result<()> 
     let commit = match (repo.resolve(&format!("refs/heads/{branch}"))?, repo.resolve(base)?) {
         (_, None) => refuse!("{base} is no commit; name one with --base"),
         (Some(tip), Some(start)) if base != "HEAD" && !repo.is_ancestor(start, tip)? => {
-            refuse!("the branch {branch} exists and does not hold {base}; choose another with --branch")
+            refuse!(
+                "the branch {branch} exists and does not hold {base}; choose another with --branch"
+            )
         }
         (tip, Some(start)) => tip.unwrap_or(start),
     };
@@ -60,7 +62,9 @@ fn remove(repo: &Repo, path: &Utf8Path) -> Result<()> {
     }
     // Git would delete ignored files unasked, and those may be somebody's only copy.
     let mut files = linked.uncommitted()?;
-    files.retain(|it| it.standing != Standing::Ignored || !it.path.to_string_lossy().contains(".ospec/cache/"));
+    files.retain(|it| {
+        it.standing != Standing::Ignored || !it.path.to_string_lossy().contains(".ospec/cache/")
+    });
     let files = files.iter().map(|file| file.path.display().to_string());
     let held = text::listed(files.chain(linked.doubts()?.iter().map(ToString::to_string)));
     if !held.is_empty() {
@@ -73,7 +77,8 @@ impl Goal {
     /// Plans, makes or removes the goal's worktree, and writes `worktree-plan`.
     pub fn worktree(&mut self, action: WorktreeAction, asked: WorktreeRequest) -> Result<Advice> {
         let repo = Repo::discover(self.desk.change.project.root())?;
-        let earlier: WorktreeRequest = self.desk.read("artifacts/agents/worktree-plan.json")?.unwrap_or_default();
+        let earlier: WorktreeRequest =
+            self.desk.read("artifacts/agents/worktree-plan.json")?.unwrap_or_default();
         let name = self.desk.change.name();
         let branch = asked.branch.or(earlier.branch).unwrap_or_else(|| format!("ospec/{name}"));
         let base = asked.base.or(earlier.base).unwrap_or_else(|| "HEAD".to_owned());
@@ -83,7 +88,10 @@ impl Goal {
         let advice = match action {
             WorktreeAction::Plan => {
                 let create = self.command("execute worktree");
-                Advice::new("ready", format!("Run `{create} --create` to check {branch} out at {path}."))
+                Advice::new(
+                    "ready",
+                    format!("Run `{create} --create` to check {branch} out at {path}."),
+                )
             }
             WorktreeAction::Create => {
                 create(&repo, &path, &branch, &base)?;
@@ -97,7 +105,10 @@ impl Goal {
             }
             WorktreeAction::Cleanup => {
                 remove(&repo, &path)?;
-                Advice::new("removed", format!("{path} is gone; its branch stays until you delete it."))
+                Advice::new(
+                    "removed",
+                    format!("{path} is gone; its branch stays until you delete it."),
+                )
             }
         };
         let sections = section("Worktree", [format!("{path}, on {branch}, from {base}")]);

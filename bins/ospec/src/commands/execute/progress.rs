@@ -136,7 +136,12 @@ pub(crate) struct CollectArgs {
 
 impl Place {
     /// Acts on the goal, and keeps what that wrote only if `writes`.
-    fn with<T>(&self, context: &Context, writes: bool, act: impl FnOnce(&mut Goal) -> Result<T>) -> Result<T> {
+    fn with<T>(
+        &self,
+        context: &Context,
+        writes: bool,
+        act: impl FnOnce(&mut Goal) -> Result<T>,
+    ) -> Result<T> {
         let change = context.change(self.path.as_deref())?;
         let mut goal = if writes { Goal::open(&change)? } else { Goal::rehearse(&change)? };
         let answer = act(&mut goal)?;
@@ -146,7 +151,12 @@ impl Place {
         Ok(answer)
     }
 
-    fn advise(&self, context: &Context, file: &str, act: impl FnOnce(&mut Goal) -> Result<Advice>) -> Result<u8> {
+    fn advise(
+        &self,
+        context: &Context,
+        file: &str,
+        act: impl FnOnce(&mut Goal) -> Result<Advice>,
+    ) -> Result<u8> {
         let advice = self.with(context, true, act)?;
         context.success(&format!("artifacts/agents/{file}.md is up to date\n{advice}"))
     }
@@ -157,18 +167,30 @@ impl Command {
         match self {
             Self::Status { place, repair, brief } => {
                 let overview = place.with(context, repair, Goal::overview)?;
-                if brief { context.brief(&overview.brief()) } else { context.prose(&overview.to_string()) }
+                if brief {
+                    context.brief(&overview.brief())
+                } else {
+                    context.prose(&overview.to_string())
+                }
             }
-            Self::Next(place) => context.prose(&place.with(context, false, Goal::overview)?.advice.to_string()),
-            Self::Sync(place) => context.success(&format!("Synced\n{}", place.with(context, true, Goal::sync)?)),
+            Self::Next(place) => {
+                context.prose(&place.with(context, false, Goal::overview)?.advice.to_string())
+            }
+            Self::Sync(place) => {
+                context.success(&format!("Synced\n{}", place.with(context, true, Goal::sync)?))
+            }
             Self::Bootstrap(place) => place.advise(context, "bootstrap", Goal::sync),
             Self::Route(place) => place.advise(context, "workflow-route", Goal::route),
-            Self::Handoff { place, target } => place.advise(context, "handoff", |goal| goal.handoff(target)),
+            Self::Handoff { place, target } => {
+                place.advise(context, "handoff", |goal| goal.handoff(target))
+            }
             Self::Finish { place, target, remote } => {
                 place.advise(context, "finish-plan", |goal| goal.finish(&target, &remote))
             }
             Self::Feedback { place, summary } => {
-                place.advise(context, "review-feedback-plan", |goal| goal.feedback(summary.as_deref()))
+                place.advise(context, "review-feedback-plan", |goal| {
+                    goal.feedback(summary.as_deref())
+                })
             }
             Self::Launch(args) => launch(context, &args),
             Self::Worktree(WorktreeArgs { place, create, cleanup, branch, folder, base }) => {
@@ -177,11 +199,14 @@ impl Command {
                     (_, true) => WorktreeAction::Cleanup,
                     _ => WorktreeAction::Plan,
                 };
-                let request = WorktreeRequest { branch, path: folder.map(|it| context.here.join(it)), base };
+                let request =
+                    WorktreeRequest { branch, path: folder.map(|it| context.here.join(it)), base };
                 place.advise(context, "worktree-plan", |goal| goal.worktree(action, request))
             }
             Self::Collect(CollectArgs { place, task, run, status, summary }) => {
-                let collect = |goal: &mut Goal| goal.collect(task.as_deref(), run.as_deref(), status, summary);
+                let collect = |goal: &mut Goal| {
+                    goal.collect(task.as_deref(), run.as_deref(), status, summary)
+                };
                 context.success(&format!("{} is {status}", place.with(context, true, collect)?))
             }
         }
@@ -190,9 +215,16 @@ impl Command {
 
 fn launch(context: &Context, args: &LaunchArgs) -> Result<u8> {
     if args.run || args.command.is_some() {
-        refuse!("ospec starts no agent; leave out --run and --command, and give the prompt to a subagent");
+        refuse!(
+            "ospec starts no agent; leave out --run and --command, and give the prompt to a subagent"
+        );
     }
-    let launch = Launch { task: args.task.as_deref(), target: args.target, primitive: args.primitive };
+    let launch =
+        Launch { task: args.task.as_deref(), target: args.target, primitive: args.primitive };
     let plan = args.place.with(context, !args.dry_run, |goal| goal.launch(&launch))?;
-    if args.json { context.json(&plan.file) } else { context.prose(&format!("{}\n{}", plan.advice, plan.prompt)) }
+    if args.json {
+        context.json(&plan.file)
+    } else {
+        context.prose(&format!("{}\n{}", plan.advice, plan.prompt))
+    }
 }
