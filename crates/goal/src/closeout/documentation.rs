@@ -52,9 +52,8 @@ fn recorded<'a>(states: &'a [DocumentState], path: &str) -> Option<Content<'a>> 
 
 impl Goal {
     pub(super) fn documentation_obstacles(&self, graph: &TaskGraph) -> Result<Vec<String>> {
-        let dispatches = self.dispatches()?;
         let mut attempts: BTreeMap<&str, Vec<&Dispatch>> = BTreeMap::new();
-        for dispatch in dispatches.iter() {
+        for dispatch in self.dispatches()? {
             attempts.entry(&dispatch.task_id).or_default().push(dispatch);
         }
         let id = |task: usize| &graph.tasks()[task].id;
@@ -88,14 +87,13 @@ impl Goal {
         }
         for (path, mut owners) in documents {
             owners.sort_by_key(|(dispatch, _)| dispatch.completed_at);
-            let present = self.document_state(&path)?;
-            let is_reviewed = match owners.last().filter(|(_, span)| span.last != content(&present))
-            {
-                Some((dispatch, span)) => self.is_reviewed_after(dispatch, span.task, &path)?,
-                None => false,
-            };
+            let Some((dispatch, latest)) = owners.last() else { continue };
+            let states = self.documents_of(&graph.tasks()[latest.task])?;
+            let present = recorded(&states, &path).flatten();
+            let is_reviewed =
+                latest.last != present && self.is_reviewed_after(dispatch, latest.task, &path)?;
             let spans: Vec<_> = owners.into_iter().map(|(_, span)| span).collect();
-            obstacles.push(match judge(&spans, content(&present), is_reviewed) {
+            obstacles.push(match judge(&spans, present, is_reviewed) {
                 None => continue,
                 Some(Fault::Unchanged(task) | Fault::Reverted(task)) => {
                     format!("{} was to update {path}, but no change of its own is left; run `{}`", id(task), retry(task))

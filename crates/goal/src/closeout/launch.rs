@@ -1,6 +1,6 @@
-//! `execute launch`: how a controller starts the worker of an open dispatch. No process is started.
+//! `execute launch` and `collect`: the two ends of an open dispatch. No process is started.
 
-use loopgate_change::{Result, refuse};
+use loopgate_change::{Error, Result};
 use loopgate_core::{json::Unknown, text};
 use loopgate_harness::{RuntimeAdapter, Target};
 use loopgate_papers::{TaskStatus, quote};
@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Advice;
 use super::report::section;
 use crate::proofs::decision_obstacle;
-use crate::{Dispatch, Goal};
+use crate::{Completion, Dispatch, Goal};
 
 loopgate_core::words! {
     /// What the controller means to run the worker with.
@@ -58,12 +58,11 @@ impl Goal {
     pub(super) fn open_dispatches(&self) -> Result<Vec<Dispatch>> {
         let Some(graph) = self.graph()? else { return Ok(Vec::new()) };
         let mut latest = std::collections::BTreeMap::new();
-        let dispatches = self.dispatches()?;
-        for dispatch in dispatches.iter() {
+        for dispatch in self.dispatches()? {
             latest.extend(graph.position(&dispatch.task_id).map(|task| (task, dispatch)));
         }
         latest.retain(|task, it| {
-            graph.tasks()[*task].status == TaskStatus::InProgress && it.completed_at.is_none()
+            graph.tasks()[*task].status == TaskStatus::InProgress && it.is_open()
         });
         Ok(latest.into_values().cloned().collect())
     }
@@ -74,12 +73,7 @@ impl Goal {
         task: Option<&str>,
         id: Option<&str>,
     ) -> Result<Result<Dispatch, String>> {
-        let graph = self.graph()?;
-        if let Some(task) =
-            task.filter(|task| graph.as_ref().and_then(|it| it.position(task)).is_none())
-        {
-            refuse!("the graph has no task {task}; see `{}`", self.command("execute status"));
-        }
+        task.map(|task| self.task(task)).transpose()?;
         let mut open = self.open_dispatches()?;
         open.retain(|it| {
             task.is_none_or(|task| it.task_id == task) && id.is_none_or(|id| it.id == id)
@@ -94,6 +88,20 @@ impl Goal {
         Ok(open.pop().ok_or_else(|| format!("No such dispatch is open; run `{then}`.")))
     }
 
+    /// Completes the one open dispatch that is meant, and names its task.
+    pub fn collect(
+        &mut self,
+        task: Option<&str>,
+        id: Option<&str>,
+        status: TaskStatus,
+        summary: Option<String>,
+    ) -> Result<String> {
+        let open = self.open_dispatch(task, id)?.map_err(Error::refused)?;
+        let completion =
+            Completion { dispatch: Some(open.id), status, summary, report: None, usage: None };
+        Ok(self.complete(&open.task_id, completion)?.task_id)
+    }
+
     /// Writes `launch-plan`.
     pub fn launch(&mut self, launch: &Launch) -> Result<LaunchPlan> {
         let mut config = self.config()?;
@@ -104,13 +112,7 @@ impl Goal {
         let dispatch = self.open_dispatch(launch.task, None)?;
 
         let mut blockers = Vec::from_iter(dispatch.as_ref().err().cloned());
-        if runtime_adapter.blocked {
-            let (reason, configure) = (runtime_adapter.reason(), self.command("loop configure"));
-            blockers.push(format!(
-                "No native subagent is available ({reason}); from a session that has them, run \
-                 `{configure} --target TARGET --harness-interactive true --native-subagents supported`."
-            ));
-        }
+        blockers.extend(self.capability_obstacle(&config));
         blockers.extend(decision_obstacle(&self.desk)?);
         blockers.extend(self.workspace_obstacle()?);
 

@@ -18,13 +18,12 @@ pub use overview::Overview;
 pub use report::Advice;
 pub use worktree::{WorktreeAction, WorktreeRequest};
 
+use crate::files::{GRAPH, TASKS};
 use stage::Stage;
 
 const PROPOSAL: &str = "proposal.md";
 const DESIGN: &str = "design.md";
 const PLAN: &str = "implementation-plan.md";
-const TASKS: &str = "tasks.md";
 const VERIFICATION: &str = "verification.md";
-const GRAPH: &str = "artifacts/agents/task-graph.json";
 const WORKER_STATUS: &str = "artifacts/agents/worker-status.md";
 const FINAL_REVIEW: &str = "artifacts/reviews/final-review.md";

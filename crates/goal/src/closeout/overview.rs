@@ -44,7 +44,7 @@ impl Goal {
     pub fn overview(&mut self) -> Result<Overview> {
         let facts = self.facts()?;
         let (graph, tasks, reconciled) = (facts.graph.as_deref(), facts.tasks(), &facts.reconciled);
-        let schedule = if graph.is_some() { self.schedule()? } else { Default::default() };
+        let schedule = self.schedule()?;
         let flaws = graph.map(|graph| graph.flaws()).unwrap_or_default();
         let unexplained =
             flaws.iter().filter(|flaw| flaw.code.starts_with("missing_serial_reason"));

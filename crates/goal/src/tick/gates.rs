@@ -45,7 +45,7 @@ impl Goal {
         }))
     }
 
-    fn capability_obstacle(&self, config: &Config) -> Option<String> {
+    pub(crate) fn capability_obstacle(&self, config: &Config) -> Option<String> {
         let adapter = config.adapter(self.now(), None);
         adapter.blocked.then(|| {
             let reason = adapter.reason();
