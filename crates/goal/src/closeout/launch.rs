@@ -1,6 +1,6 @@
-//! `execute launch`: how a controller starts the worker of an open dispatch. No process is started.
+//! `execute launch` and `collect`: the two ends of an open dispatch. No process is started.
 
-use loopgate_change::{Result, refuse};
+use loopgate_change::{Error, Result};
 use loopgate_core::{json::Unknown, text};
 use loopgate_harness::{RuntimeAdapter, Target};
 use loopgate_papers::{TaskStatus, quote};
@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Advice;
 use super::report::section;
 use crate::proofs::decision_obstacle;
-use crate::{Dispatch, Goal};
+use crate::{Completion, Dispatch, Goal};
 
 loopgate_core::words! {
     /// What the controller means to run the worker with.
@@ -58,28 +58,48 @@ impl Goal {
     pub(super) fn open_dispatches(&self) -> Result<Vec<Dispatch>> {
         let Some(graph) = self.graph()? else { return Ok(Vec::new()) };
         let mut latest = std::collections::BTreeMap::new();
-        let dispatches = self.dispatches()?;
-        for dispatch in dispatches.iter() {
+        for dispatch in self.dispatches()? {
             latest.extend(graph.position(&dispatch.task_id).map(|task| (task, dispatch)));
         }
-        latest.retain(|task, it| graph.tasks()[*task].status == TaskStatus::InProgress && it.completed_at.is_none());
+        latest.retain(|task, it| {
+            graph.tasks()[*task].status == TaskStatus::InProgress && it.is_open()
+        });
         Ok(latest.into_values().cloned().collect())
     }
 
     /// The one open dispatch that a task or a dispatch id means, or why there is not just one.
-    fn open_dispatch(&self, task: Option<&str>, id: Option<&str>) -> Result<Result<Dispatch, String>> {
-        let graph = self.graph()?;
-        if let Some(task) = task.filter(|task| graph.as_ref().and_then(|it| it.position(task)).is_none()) {
-            refuse!("the graph has no task {task}; see `{}`", self.command("execute status"));
-        }
+    fn open_dispatch(
+        &self,
+        task: Option<&str>,
+        id: Option<&str>,
+    ) -> Result<Result<Dispatch, String>> {
+        task.map(|task| self.task(task)).transpose()?;
         let mut open = self.open_dispatches()?;
-        open.retain(|it| task.is_none_or(|task| it.task_id == task) && id.is_none_or(|id| it.id == id));
+        open.retain(|it| {
+            task.is_none_or(|task| it.task_id == task) && id.is_none_or(|id| it.id == id)
+        });
         if open.len() > 1 {
             let tasks = text::listed(open.iter().map(|dispatch| &dispatch.task_id));
-            return Ok(Err(format!("Several dispatches are open; add --task with one of {tasks}.")));
+            return Ok(Err(format!(
+                "Several dispatches are open; add --task with one of {tasks}."
+            )));
         }
         let then = self.tick_or("execute dispatch")?;
         Ok(open.pop().ok_or_else(|| format!("No such dispatch is open; run `{then}`.")))
+    }
+
+    /// Completes the one open dispatch that is meant, and names its task.
+    pub fn collect(
+        &mut self,
+        task: Option<&str>,
+        id: Option<&str>,
+        status: TaskStatus,
+        summary: Option<String>,
+    ) -> Result<String> {
+        let open = self.open_dispatch(task, id)?.map_err(Error::refused)?;
+        let completion =
+            Completion { dispatch: Some(open.id), status, summary, report: None, usage: None };
+        Ok(self.complete(&open.task_id, completion)?.task_id)
     }
 
     /// Writes `launch-plan`.
@@ -92,13 +112,7 @@ impl Goal {
         let dispatch = self.open_dispatch(launch.task, None)?;
 
         let mut blockers = Vec::from_iter(dispatch.as_ref().err().cloned());
-        if runtime_adapter.blocked {
-            let (reason, configure) = (runtime_adapter.reason(), self.command("loop configure"));
-            blockers.push(format!(
-                "No native subagent is available ({reason}); from a session that has them, run \
-                 `{configure} --target TARGET --harness-interactive true --native-subagents supported`."
-            ));
-        }
+        blockers.extend(self.capability_obstacle(&config));
         blockers.extend(decision_obstacle(&self.desk)?);
         blockers.extend(self.workspace_obstacle()?);
 
@@ -111,11 +125,20 @@ impl Goal {
                  Then run `{complete} --dispatch {id} --status DONE --summary \"...\"`, with the true status."
             )
         });
-        let mut advice = Advice::unless(blockers, format!("Give the prompt to a fresh {target} subagent."));
+        let mut advice =
+            Advice::unless(blockers, format!("Give the prompt to a fresh {target} subagent."));
         if primitive != Primitive::Subagent {
-            advice.warnings.push(format!("A {primitive} is driven by ticks; each of its workers is a subagent."));
+            advice.warnings.push(format!(
+                "A {primitive} is driven by ticks; each of its workers is a subagent."
+            ));
         }
-        let details = Details { target, primitive, selected_dispatch, runtime_adapter, launch_prompt: &prompt };
+        let details = Details {
+            target,
+            primitive,
+            selected_dispatch,
+            runtime_adapter,
+            launch_prompt: &prompt,
+        };
         let sections = section("Prompt", selected_dispatch.map(|_| &prompt));
         let file = self.publish("launch-plan", &advice, &details, &sections)?;
         Ok(LaunchPlan { advice, prompt, file })
