@@ -13,6 +13,9 @@ mod packets;
 mod reconcile;
 mod repair;
 mod reviews;
+mod closeout;
+pub mod proofs;
+mod settings;
 mod state;
 mod step;
 mod tick;
@@ -29,3 +32,4 @@ pub use state::{
 pub use step::{Batch, StepOptions, Stepped, step};
 pub use tick::{CompactTick, Tick, tick};
 pub use work::{Completion, Dispatch, DocumentState, Schedule};
+pub use closeout::{Advice, Launch, LaunchPlan, Overview, Primitive, WorktreeAction, WorktreeRequest};

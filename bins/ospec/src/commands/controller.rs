@@ -210,14 +210,9 @@ impl Command {
 impl Outcome {
     fn record(self, context: &Context, needs_evidence: bool) -> Result<u8> {
         let Self { holder: Holder { at, action_item, executor }, exit_code, timed_out, signal, infra_failure, tokens_used, summary } = self;
-        let ending = Ending { exit_code, timed_out, signal, infra_failure, tokens_used, summary: bounded(context, summary)? };
+        let ending = Ending { exit_code, timed_out, signal, infra_failure, tokens_used, summary };
         let how = if ending.is_success() { "a success" } else { "a failure" };
         at.update(context, |goal| goal.record_result(&action_item, &executor, ending, needs_evidence))?;
         context.success(&format!("Recorded {how} for {action_item}"))
     }
-}
-
-/// A summary that is too long to store is cut, and kept whole in a spill file.
-pub(crate) fn bounded(context: &Context, summary: Option<String>) -> Result<Option<String>> {
-    summary.map(|whole| Ok(context.shortened(&whole)?.unwrap_or(whole))).transpose()
 }

@@ -4,12 +4,13 @@ use loopgate_change::Result;
 use loopgate_core::text;
 use loopgate_harness::Config;
 
+use crate::proofs::decision_obstacle;
 use crate::{Goal, Reconciled, files};
 
 impl Goal {
     /// The first gate that is shut, in the designed order.
     pub(super) fn first_obstacle(&self, config: &Config, reconciled: &Reconciled) -> Result<Option<String>> {
-        match self.decision_obstacle()?.or_else(|| self.capability_obstacle(config)) {
+        match decision_obstacle(&self.desk)?.or_else(|| self.capability_obstacle(config)) {
             Some(obstacle) => Ok(Some(obstacle)),
             None => self.paper_obstacle(reconciled),
         }
@@ -18,7 +19,7 @@ impl Goal {
     /// The same for work that no tick issues, which needs no subagents.
     pub(crate) fn standing_obstacle(&mut self) -> Result<Option<String>> {
         let reconciled = self.reconcile()?;
-        self.decision_obstacle()?.map_or_else(|| self.paper_obstacle(&reconciled), |obstacle| Ok(Some(obstacle)))
+        decision_obstacle(&self.desk)?.map_or_else(|| self.paper_obstacle(&reconciled), |obstacle| Ok(Some(obstacle)))
     }
 
     fn paper_obstacle(&self, reconciled: &Reconciled) -> Result<Option<String>> {
@@ -34,15 +35,6 @@ impl Goal {
 
     fn no_graph(&self) -> String {
         format!("There is no task graph. Write {}, and run `{} --once`.", self.desk.absolute(files::GRAPH), self.command("loop run"))
-    }
-
-    fn decision_obstacle(&self) -> Result<Option<String>> {
-        let pending = Self::pending_decisions(&self.desk)?;
-        Ok(pending.first().map(|first| {
-            let (ids, decide) = (text::listed(&pending), self.command("execute decision"));
-            let first = loopgate_papers::quote(first);
-            format!("A required decision is pending: {ids}. Ask the user, and run `{decide} --id {first} --select OPTION --answered-by user`.")
-        }))
     }
 
     pub(crate) fn capability_obstacle(&self, config: &Config) -> Option<String> {

@@ -6,10 +6,10 @@ mod dispatch;
 mod retry;
 mod schedule;
 
-pub(crate) use blocker::Blocker;
+
 pub use complete::Completion;
 pub(crate) use dispatch::Session;
 pub use dispatch::{Dispatch, DocumentState};
-pub(crate) use retry::{Retry, Trigger};
+pub(crate) use retry::Trigger;
 pub use schedule::Schedule;
 pub(crate) use schedule::{Candidates, conflict_free};

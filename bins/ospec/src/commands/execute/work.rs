@@ -8,7 +8,7 @@ use loopgate_goal::{Completion, Dispatch, Goal};
 use loopgate_harness::{Report, Ruling, Usage};
 use loopgate_papers::TaskStatus;
 
-use crate::commands::controller::{At, bounded};
+use crate::commands::controller::At;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
@@ -115,7 +115,7 @@ impl Command {
             Self::Complete { task, at, dispatch, status, summary, report_file, usage_file } => {
                 let report = report_file.map(|file| input(context, &file, Report::parse)).transpose()?;
                 let usage = usage_file.map(|file| input(context, &file, Usage::parse)).transpose()?;
-                let completion = Completion { dispatch, status, summary: bounded(context, summary)?, report, usage };
+                let completion = Completion { dispatch, status, summary, report, usage };
                 let ended = at.update(context, |goal| goal.complete(&task, completion))?;
                 context.success(&format!("{task} is {}", ended.status))
             }
