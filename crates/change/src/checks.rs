@@ -197,6 +197,12 @@ impl Desk {
         Ok(obstacles)
     }
 
+    /// All that keeps a classic change out of the archive.
+    pub fn classic_obstacles(&self) -> Result<Vec<String>> {
+        let failed = self.classic_checks()?.into_iter().filter(Check::has_failed);
+        Ok(failed.map(|check| check.message).chain(self.gate_obstacles()?).collect())
+    }
+
     /// Why its folder is not one that can be archived.
     pub(crate) fn misplacement(&self) -> Option<String> {
         let (folder, active) = (&self.change.folder, self.change.project.managed("changes/active"));

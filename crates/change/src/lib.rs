@@ -15,6 +15,7 @@ mod provenance;
 mod settings;
 mod snapshots;
 mod state;
+mod upkeep;
 
 pub use archive::Forced;
 pub use brief::{Brief, Recommendation, Summary};
@@ -26,3 +27,4 @@ pub use project::{Change, Project};
 pub use provenance::Provenance;
 pub use settings::ArchiveGate;
 pub use state::ChangeState;
+pub use upkeep::NewProject;

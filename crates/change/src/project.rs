@@ -48,6 +48,11 @@ impl Project {
         Ok(Self { root: root.to_owned(), settings, store: Store::in_folder(root) })
     }
 
+    /// Whether there is one at or above `folder`.
+    pub fn is_at_or_above(folder: &Utf8Path) -> bool {
+        folder.ancestors().any(|above| above.join(SETTINGS_FILE).is_file())
+    }
+
     /// The same project on another disk, such as one whose clock a test can move.
     pub fn on_disk(self, disk: impl Disk + 'static) -> Self {
         Self { store: Store::on_disk(disk), ..self }

@@ -37,6 +37,12 @@ impl Site {
         Ok(Self { folder, is_project: false, ..usual })
     }
 
+    /// The same site with its hooks in the settings that a team shares, where a host has two kinds.
+    pub fn shared(mut self) -> Self {
+        self.layout.project_hooks = self.layout.user_hooks;
+        self
+    }
+
     /// The file that holds the hooks.
     pub fn settings(&self) -> Utf8PathBuf {
         self.folder.join(self.settings_name())
@@ -46,6 +52,11 @@ impl Site {
     pub fn skill(&self, kit: &Kit) -> Utf8PathBuf {
         let shared = self.layout.shared_folder.map(|name| self.root.join(name));
         shared.as_ref().unwrap_or(&self.folder).join("skills").join(kit.name)
+    }
+
+    /// Whether the kit has been installed here.
+    pub fn has(&self, kit: &Kit) -> bool {
+        self.receipt(kit).exists()
     }
 
     /// Named after the settings, since a project may be the home itself.
