@@ -48,18 +48,29 @@ struct Polled {
 
 impl Goal {
     /// The pending item `id` with its action's id, if the session that it was issued under is still current.
-    fn pending_item<'a>(&self, state: &'a mut LoopState, config: &Config, id: &str) -> Result<(String, Item, &'a mut ItemState)> {
+    fn pending_item<'a>(
+        &self,
+        state: &'a mut LoopState,
+        config: &Config,
+        id: &str,
+    ) -> Result<(String, Item, &'a mut ItemState)> {
         let run = self.command("loop run");
         let Some(batch) = &mut state.pending_controller_action else {
             refuse!("no action is pending, so {id} is settled or released; run `{run} --once`");
         };
-        let (action, ids) = (batch.action_id.clone(), text::listed(batch.items.iter().map(|item| &item.id)));
+        let (action, ids) =
+            (batch.action_id.clone(), text::listed(batch.items.iter().map(|item| &item.id)));
         let Some((item, it)) = batch.each().find(|(item, _)| item.id == id) else {
             refuse!("{id} is not pending, so it is settled or released; the batch has {ids}");
         };
-        if !config.has_current_session(self.now()) || item.native_session_reported_at.is_some_and(|at| Some(at) != config.session()) {
-            let (configure, recover) = (self.capability_command(config), self.command("loop recover"));
-            refuse!("the session under which {id} was issued has ended; run `{configure}`, then `{recover} --force`, and tick");
+        if !config.has_current_session(self.now())
+            || item.native_session_reported_at.is_some_and(|at| Some(at) != config.session())
+        {
+            let (configure, recover) =
+                (self.capability_command(config), self.command("loop recover"));
+            refuse!(
+                "the session under which {id} was issued has ended; run `{configure}`, then `{recover} --force`, and tick"
+            );
         }
         Ok((action, item.clone(), it))
     }
@@ -75,14 +86,20 @@ impl Goal {
         if executor == INLINE && item.kind.is_review() {
             refuse!("a review needs a subagent of its own, so {INLINE} cannot take {id}");
         }
-        let is_new = it.beat(executor, lease.unwrap_or(LEASE), now).map_err(|why| Error::refused(format!("{id} cannot be claimed: {why}")))?;
-        let beat = Beat { lease_expires_at: it.lease_expires_at, late_by: it.claimed_late_by_ms.filter(|_| is_new) };
+        let is_new = it
+            .beat(executor, lease.unwrap_or(LEASE), now)
+            .map_err(|why| Error::refused(format!("{id} cannot be claimed: {why}")))?;
+        let beat = Beat {
+            lease_expires_at: it.lease_expires_at,
+            late_by: it.claimed_late_by_ms.filter(|_| is_new),
+        };
         if is_new && item.kind.is_review() {
             self.amend_review(&item.usage_key, |record| {
-                (record.reviewer_executor_id, record.reviewer_claimed_at) = (Some(executor.to_owned()), Some(now));
+                (record.reviewer_executor_id, record.reviewer_claimed_at) =
+                    (Some(executor.to_owned()), Some(now));
             })?;
         } else if is_new && item.kind == Kind::Verification {
-            self.update_verification_binding(&action, BindingEvent::Claimed(executor.to_owned()))?;
+            self.update_verification_binding(&action, BindingEvent::Claimed(executor))?;
         }
         config.extend_session(now);
         self.save_config(&config)?;
@@ -90,22 +107,35 @@ impl Goal {
     }
 
     /// Records how the executor of the item `id` ended. With `needs_evidence`, a success must have left it.
-    pub fn record_result(&mut self, id: &str, executor: &str, ending: Ending, needs_evidence: bool) -> Result<()> {
+    pub fn record_result(
+        &mut self,
+        id: &str,
+        executor: &str,
+        ending: &Ending,
+        needs_evidence: bool,
+    ) -> Result<()> {
         let (config, mut state, now) = (self.config()?, self.loop_state()?, self.now());
         let (action, item, it) = self.pending_item(&mut state, &config, id)?;
-        let refused = |why| Error::refused(format!("the result of {id} is refused: {why}; `{} --json` says what to do", self.command("loop poll")));
-        if !it.admit(executor.trim(), &ending, now).map_err(refused)? {
+        let refused = |why| {
+            Error::refused(format!(
+                "the result of {id} is refused: {why}; `{} --json` says what to do",
+                self.command("loop poll")
+            ))
+        };
+        if !it.admit(executor.trim(), ending, now).map_err(refused)? {
             return Ok(());
         }
         let gap = if ending.is_success() { self.evidence_gap(&action, &item)? } else { None };
         if let Some(gap) = gap.as_ref().filter(|_| needs_evidence) {
-            refuse!("{id} has not succeeded: {gap}. Have that put right, or record a failure with --exit-code 1");
+            refuse!(
+                "{id} has not succeeded: {gap}. Have that put right, or record a failure with --exit-code 1"
+            );
         }
         it.end(ending.clone(), now);
         let words = ending.summary.as_deref().unwrap_or("no summary");
         if !ending.is_success() {
             self.release(&action, &item, words)?;
-            state.count_ending(&ending);
+            state.count_ending(ending);
             state.repeated_failure.note(words);
             state.last_feedback = Some(format!("{id} failed: {words}"));
         } else if gap.is_none() {
@@ -116,7 +146,15 @@ impl Goal {
             state.executor_usage_by_key.insert(item.usage_key, tokens);
         }
         state.pending_controller_action.iter_mut().for_each(|batch| batch.note_ending(now));
-        self.log(&state, &Entry { trigger: "executor", summary: &format!("{id}: {words}"), ending: Some(&ending), ..Entry::default() })?;
+        self.log(
+            &state,
+            &Entry {
+                trigger: "executor",
+                summary: &format!("{id}: {words}"),
+                ending: Some(ending),
+                ..Entry::default()
+            },
+        )?;
         self.save_state(&mut state)
     }
 
@@ -156,13 +194,20 @@ impl Goal {
             status: state.status,
             action_id: batch.map(|batch| batch.action_id.clone()),
             items: (states.iter())
-                .map(|it| Polled { id: it.action_item_id.clone(), status: it.status, evidence_ready: it.evidence_ready_at.is_some() })
+                .map(|it| Polled {
+                    id: it.action_item_id.clone(),
+                    status: it.status,
+                    evidence_ready: it.evidence_ready_at.is_some(),
+                })
                 .collect(),
             settled: !any(&|it| !it.status.has_ended()),
             tick_now: reason.is_some(),
             reason: reason.unwrap_or("the executors are still at work"),
             next_instruction: match reason {
-                Some(_) => format!("Record the result of each subagent that has returned, and run `{} --once --compact-json`.", self.command("loop run")),
+                Some(_) => format!(
+                    "Record the result of each subagent that has returned, and run `{} --once --compact-json`.",
+                    self.command("loop run")
+                ),
                 None => "Wait at most 60 seconds, and poll again.".to_owned(),
             },
         })
@@ -187,7 +232,8 @@ impl Goal {
         }
         let mut released = self.sweep(state, force, "manual")?;
         let orphans = self.dispatches()?.iter().filter(|it| force && it.is_open());
-        for (id, task) in orphans.map(|it| (it.id.clone(), it.task_id.clone())).collect::<Vec<_>>() {
+        for (id, task) in orphans.map(|it| (it.id.clone(), it.task_id.clone())).collect::<Vec<_>>()
+        {
             self.abandon(&id, "the controller said that its worker is gone")?;
             released.push(format!("{task} was released from {id}"));
         }
@@ -213,8 +259,12 @@ impl Goal {
         if matches!(state.status, Status::Blocked | Status::Paused | Status::Stopped) {
             (state.status, state.stop_reason) = (Status::Idle, None);
         }
-        (state.no_progress_count, state.comprehension_debt_counter, state.infra_failures) = (0, 0, 0);
-        self.log(&state, &Entry { trigger: "manual", summary: "loop resumed", ..Entry::default() })?;
+        (state.no_progress_count, state.comprehension_debt_counter, state.infra_failures) =
+            (0, 0, 0);
+        self.log(
+            &state,
+            &Entry { trigger: "manual", summary: "loop resumed", ..Entry::default() },
+        )?;
         self.save_state(&mut state).map(|()| state.status)
     }
 }

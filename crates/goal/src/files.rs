@@ -26,7 +26,8 @@ pub(crate) const WAVES: &str = "artifacts/agents/repair-waves";
 pub(crate) const USAGE: &str = "artifacts/agents/usage";
 
 /// What a planning review is of.
-pub(crate) const PLANNING: [&str; 5] = ["proposal.md", "design.md", "implementation-plan.md", TASKS, GRAPH];
+pub(crate) const PLANNING: [&str; 5] =
+    ["proposal.md", "design.md", "implementation-plan.md", TASKS, GRAPH];
 
 /// A record, and the page that goes with it.
 pub(crate) fn pair(folder: &str, id: &str) -> (String, String) {

@@ -57,7 +57,9 @@ impl Goal {
     pub fn on(desk: Desk) -> Result<Self> {
         if !desk.is_goal()? {
             let name = desk.change.name();
-            refuse!("{name} is a classic change, which has no task graph; `ospec goal NAME` begins a goal");
+            refuse!(
+                "{name} is a classic change, which has no task graph; `ospec goal NAME` begins a goal"
+            );
         }
         let (git, session, current_reviews, graph) = Default::default();
         Ok(Self { desk, git, session, current_reviews, graph })
@@ -67,8 +69,14 @@ impl Goal {
         let Ok(Some(owner)) = self.desk.read::<Owner>(files::FOREIGN_LOCK) else { return Ok(()) };
         let touched = self.desk.transaction.modified(&self.desk.path(files::FOREIGN_LOCK)?)?;
         let touched = touched.map(|at| Timestamp::from_millis((at.0 / 1_000_000) as i64));
-        if touched.is_some_and(|at| self.now().since(at) < FOREIGN_LOCK_TERM) && !System.has_ended(&owner) {
-            refuse!("process {} holds {}; try again when it has finished", owner.pid, files::FOREIGN_LOCK);
+        if touched.is_some_and(|at| self.now().since(at) < FOREIGN_LOCK_TERM)
+            && !System.has_ended(&owner)
+        {
+            refuse!(
+                "process {} holds {}; try again when it has finished",
+                owner.pid,
+                files::FOREIGN_LOCK
+            );
         }
         Ok(())
     }
@@ -94,9 +102,12 @@ impl Goal {
     }
 
     /// Gives a new goal its loop.
-    pub fn start_loop(desk: &mut Desk, config: Config) -> Result<()> {
-        desk.write(files::CONFIG, &config)?;
-        desk.write(files::STATE, &LoopState { updated_at: Some(desk.now()), ..LoopState::default() })?;
+    pub fn start_loop(desk: &mut Desk, config: &Config) -> Result<()> {
+        desk.write(files::CONFIG, config)?;
+        desk.write(
+            files::STATE,
+            &LoopState { updated_at: Some(desk.now()), ..LoopState::default() },
+        )?;
         desk.write_bytes(files::LOG, Vec::new())
     }
 
@@ -107,7 +118,12 @@ impl Goal {
 
     /// The loop's settings.
     pub fn config(&self) -> Result<Config> {
-        let missing = || Error::refused(format!("this goal has no loop; `{}` gives it one", self.command("loop configure")));
+        let missing = || {
+            Error::refused(format!(
+                "this goal has no loop; `{}` gives it one",
+                self.command("loop configure")
+            ))
+        };
         self.desk.read(files::CONFIG)?.ok_or_else(missing)
     }
 
@@ -119,7 +135,8 @@ impl Goal {
     /// The task graph, if its file exists.
     pub fn graph(&self) -> Result<Option<Rc<TaskGraph>>> {
         let read = || {
-            let unreadable = |cause| Error::refused(format!("cannot use {}: {cause}", files::GRAPH));
+            let unreadable =
+                |cause| Error::refused(format!("cannot use {}: {cause}", files::GRAPH));
             let bytes = self.desk.bytes(files::GRAPH)?;
             bytes.map(|bytes| TaskGraph::parse(&bytes).map(Rc::new).map_err(unreadable)).transpose()
         };
@@ -127,7 +144,12 @@ impl Goal {
     }
 
     pub(crate) fn tasks(&self) -> Result<Rc<TaskGraph>> {
-        let missing = || Error::refused(format!("there is no task graph; write {}", self.desk.absolute(files::GRAPH)));
+        let missing = || {
+            Error::refused(format!(
+                "there is no task graph; write {}",
+                self.desk.absolute(files::GRAPH)
+            ))
+        };
         self.graph()?.ok_or_else(missing)
     }
 

@@ -6,15 +6,15 @@
 //! Invariant: nothing here starts an agent, and an action is handed out once.
 
 mod brief;
+mod closeout;
 mod executor;
 mod files;
 mod goal;
 mod packets;
+pub mod proofs;
 mod reconcile;
 mod repair;
 mod reviews;
-mod closeout;
-pub mod proofs;
 mod settings;
 mod state;
 mod step;
@@ -22,14 +22,14 @@ mod tick;
 mod work;
 
 pub use brief::LoopStatus;
+pub use closeout::{
+    Advice, Launch, LaunchPlan, Overview, Primitive, WorktreeAction, WorktreeRequest,
+};
 pub use executor::{Beat, Poll};
 pub use goal::Goal;
 pub use reconcile::Reconciled;
 pub use reviews::{ReviewDispatch, Scope, Standing};
-pub use state::{
-    Ending, Item, ItemState, ItemStatus, Kind, LoopState, Pending, Phase, Status,
-};
+pub use state::{Ending, Item, ItemState, ItemStatus, Kind, LoopState, Pending, Phase, Status};
 pub use step::{Batch, StepOptions, Stepped, step};
 pub use tick::{CompactTick, Tick, tick};
 pub use work::{Completion, Dispatch, DocumentState, Schedule};
-pub use closeout::{Advice, Launch, LaunchPlan, Overview, Primitive, WorktreeAction, WorktreeRequest};

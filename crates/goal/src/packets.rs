@@ -34,8 +34,13 @@ impl Page {
         self
     }
 
-    fn list(&mut self, heading: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
-        let lines = items.into_iter().map(|item| format!("- {}\n", item.as_ref().replace('\n', "\n  ")));
+    fn list(
+        &mut self,
+        heading: &str,
+        items: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> &mut Self {
+        let lines =
+            items.into_iter().map(|item| format!("- {}\n", item.as_ref().replace('\n', "\n  ")));
         self.section(heading, &String::from_iter(lines))
     }
 }
@@ -44,8 +49,15 @@ pub(crate) fn list_findings(findings: &[Finding]) -> String {
     let item = |it: &Finding| {
         let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
         let place = it.file.as_ref().map(|file| format!(" in {file}{line}")).unwrap_or_default();
-        let scope = if it.repair_scope.is_empty() { String::new() } else { format!("\nScope: {}", it.repair_scope.join(", ")) };
-        let whole = format!("**{}** ({}){place}: {}\nEvidence: {}{scope}", it.id, it.severity, it.message, it.evidence);
+        let scope = if it.repair_scope.is_empty() {
+            String::new()
+        } else {
+            format!("\nScope: {}", it.repair_scope.join(", "))
+        };
+        let whole = format!(
+            "**{}** ({}){place}: {}\nEvidence: {}{scope}",
+            it.id, it.severity, it.message, it.evidence
+        );
         format!("- {}\n", whole.replace('\n', "\n  "))
     };
     findings.iter().map(item).collect()
@@ -55,9 +67,13 @@ pub(crate) fn list_findings(findings: &[Finding]) -> String {
 fn rebuilds_everything(line: &str) -> bool {
     loopgate_scope::shell::commands(line).iter().any(|command| {
         let words: Vec<_> = command.words.iter().map(String::as_str).collect();
-        let is_compose = words.starts_with(&["docker", "compose"]) || words.starts_with(&["docker-compose"]);
+        let is_compose =
+            words.starts_with(&["docker", "compose"]) || words.starts_with(&["docker-compose"]);
         let after_up = words.iter().position(|word| *word == "up").map(|at| &words[at + 1..]);
-        is_compose && after_up.is_some_and(|rest| rest.contains(&"--build") && rest.iter().all(|word| word.starts_with('-')))
+        is_compose
+            && after_up.is_some_and(|rest| {
+                rest.contains(&"--build") && rest.iter().all(|word| word.starts_with('-'))
+            })
     })
 }
 
@@ -67,20 +83,32 @@ impl Goal {
         format!("{complete} --dispatch {}", quote(&dispatch.id))
     }
 
-    pub(crate) fn worker_packet(&self, graph: &TaskGraph, task: &Task, dispatch: &Dispatch, last: Option<&Dispatch>) -> String {
+    pub(crate) fn worker_packet(
+        &self,
+        graph: &TaskGraph,
+        task: &Task,
+        dispatch: &Dispatch,
+        last: Option<&Dispatch>,
+    ) -> String {
         let (root, goal) = (self.desk.change.project.root(), self.desk.change.path());
-        let mut page = Page::new(&format!("{}: {}", task.id, task.title), &format!(
-            "Dispatch `{}`. Work in {root}. Change only the target files, and do not commit. Open the \
+        let mut page = Page::new(
+            &format!("{}: {}", task.id, task.title),
+            &format!(
+                "Dispatch `{}`. Work in {root}. Change only the target files, and do not commit. Open the \
              proposal, design or plan in {goal} only if something here is unclear.",
-            dispatch.id
-        ));
+                dispatch.id
+            ),
+        );
         let repair = dispatch.repair_context.as_ref();
         page.section("Context", &task.context)
             .list("Constraints", graph.global_constraints())
             .list("Interfaces", &task.interfaces)
             .list("Target files", repair.map_or(&task.target_files, |it| &it.repair_scope))
             .list("Documents to update", &task.documentation_updates)
-            .section("Findings to repair", &repair.map(|it| list_findings(&it.findings)).unwrap_or_default());
+            .section(
+                "Findings to repair",
+                &repair.map(|it| list_findings(&it.findings)).unwrap_or_default(),
+            );
         if let Some(strategy) = repair.and_then(|it| it.repair_strategy.as_ref()) {
             page.section("Change of strategy", &format!(
                 "{} of repair left these findings open, and this is the last. Find the root cause afresh, take \
@@ -88,7 +116,8 @@ impl Goal {
                 text::counted(strategy.prior_rounds, "round")
             ));
         }
-        let unfinished = last.filter(|it| !it.status.starts_with("DONE")).and_then(|it| it.summary.as_deref());
+        let unfinished =
+            last.filter(|it| !it.status.starts_with("DONE")).and_then(|it| it.summary.as_deref());
         let wide = task.verification_commands.iter().filter(|line| rebuilds_everything(line));
         page.section("How the last attempt ended", unfinished.unwrap_or_default())
             .list("Verification commands", task.verification_commands.iter().map(|line| format!("`{line}`")))
@@ -103,37 +132,71 @@ impl Goal {
         page.0
     }
 
-    pub(crate) fn review_packet(&self, scope: Scope, graph: &TaskGraph, record: &ReviewDispatch) -> Result<String> {
+    pub(crate) fn review_packet(
+        &self,
+        scope: Scope,
+        graph: &TaskGraph,
+        record: &ReviewDispatch,
+    ) -> Result<String> {
         let opening = |what: &str| {
             let root = self.desk.change.project.root();
-            format!("Review `{}`. You have not seen this work before, and you change nothing. Paths start at {root}.\n\n{what}", record.id)
+            format!(
+                "Review `{}`. You have not seen this work before, and you change nothing. Paths start at {root}.\n\n{what}",
+                record.id
+            )
         };
         let mut page = match scope {
-            Scope::Planning => Page::new("Planning review", &opening(
-                "Check that the requirements are covered, the architecture is sound, the tasks have clear \
+            Scope::Planning => Page::new(
+                "Planning review",
+                &opening(
+                    "Check that the requirements are covered, the architecture is sound, the tasks have clear \
                  boundaries and the right dependencies, and their commands would prove them. A finding's \
                  `repairScope` names files from the list below.",
-            )),
+                ),
+            ),
             Scope::Task(at) => {
                 let task = &graph.tasks()[at];
-                let mut page = Page::new(&format!("Review of {}: {}", task.id, task.title), &opening(
-                    "Check that the task does what was asked, and that it is well made. Do not take the \
+                let mut page = Page::new(
+                    &format!("Review of {}: {}", task.id, task.title),
+                    &opening(
+                        "Check that the task does what was asked, and that it is well made. Do not take the \
                      worker's report on trust. A finding's `repairScope` names this task's files, or \
                      those of another task that is done.",
-                ));
-                let repaired = self.last_dispatch(&task.id)?.and_then(|it| it.repair_context.as_ref());
+                    ),
+                );
+                let repaired =
+                    self.last_dispatch(&task.id)?.and_then(|it| it.repair_context.as_ref());
                 page.section("Context", &task.context)
                     .section("Expected result", &task.expected_result)
-                    .list("Verification commands", task.verification_commands.iter().map(|line| format!("`{line}`")))
-                    .list("Earlier tasks in the same files, which must still hold", record.regression_task_ids.iter().flatten())
-                    .section("What the last repair was to mend; keep the id of any that is still open", &repaired.map(|it| list_findings(&it.findings)).unwrap_or_default());
+                    .list(
+                        "Verification commands",
+                        task.verification_commands.iter().map(|line| format!("`{line}`")),
+                    )
+                    .list(
+                        "Earlier tasks in the same files, which must still hold",
+                        record.regression_task_ids.iter().flatten(),
+                    )
+                    .section(
+                        "What the last repair was to mend; keep the id of any that is still open",
+                        &repaired.map(|it| list_findings(&it.findings)).unwrap_or_default(),
+                    );
                 page
             }
             Scope::Final => {
                 let proposal = self.desk.absolute("proposal.md");
-                let mut page = Page::new("Final review", &opening(&format!("Check the tasks together, as one change, against {proposal}.")));
+                let mut page = Page::new(
+                    "Final review",
+                    &opening(&format!(
+                        "Check the tasks together, as one change, against {proposal}."
+                    )),
+                );
                 let failed = self.verification()?.last.filter(|last| last.status.is_failure());
-                page.section("Verification has failed; find the cause", &failed.map(|it| format!("`{}`: {}", it.command, it.summary.unwrap_or_default())).unwrap_or_default());
+                page.section(
+                    "Verification has failed; find the cause",
+                    &failed
+                        .map(|it| format!("`{}`: {}", it.command, it.summary.unwrap_or_default()))
+                        .unwrap_or_default(),
+                );
                 page
             }
         };
@@ -158,14 +221,23 @@ impl Goal {
     pub(crate) fn planning_repair_packet(&self, repair: &PlanningRepair) -> String {
         let root = self.desk.change.project.root();
         let preflight = self.command("execute preflight");
-        let mut page = Page::new("Planning repair", &format!(
-            "Mend every finding in one go; there is no second repair. Change only these files under {root}, \
+        let mut page = Page::new(
+            "Planning repair",
+            &format!(
+                "Mend every finding in one go; there is no second repair. Change only these files under {root}, \
              and keep {} in step with the graph. Write no code, and do not commit.",
-            files::TASKS
-        ));
+                files::TASKS
+            ),
+        );
         page.list("Files", &repair.target_files)
             .section("Findings", &list_findings(&repair.findings))
-            .section("When you are finished", &format!("```sh\n{preflight} --stage design\n{preflight} --stage plan\n{}\n```", self.command("execute sync")));
+            .section(
+                "When you are finished",
+                &format!(
+                    "```sh\n{preflight} --stage design\n{preflight} --stage plan\n{}\n```",
+                    self.command("execute sync")
+                ),
+            );
         page.0
     }
 }

@@ -56,7 +56,8 @@ pub(crate) fn progress_fingerprint(graph: &TaskGraph) -> String {
     let mut tasks: Vec<_> = graph.tasks().iter().collect();
     tasks.sort_by(|a, b| locale_order(&a.id, &b.id));
     let part = |task: &&loopgate_papers::Task| {
-        let status = if task.status.is_done() { task.status.to_string() } else { "ACTIVE".to_owned() };
+        let status =
+            if task.status.is_done() { task.status.to_string() } else { "ACTIVE".to_owned() };
         let review = task.review.filter(|_| task.status.is_done());
         format!("{}:{status}:{}", task.id, review.map_or("NONE".to_owned(), |it| it.to_string()))
     };
@@ -67,7 +68,9 @@ impl Goal {
     /// Sets each task's review in the graph to what counts, and ticks exactly the accepted tasks.
     pub fn reconcile(&mut self) -> Result<Reconciled> {
         let mut notes = self.ingest_usage()?;
-        let Some(graph) = self.graph()? else { return Ok(Reconciled { notes, ..Reconciled::default() }) };
+        let Some(graph) = self.graph()? else {
+            return Ok(Reconciled { notes, ..Reconciled::default() });
+        };
         let mut repairs = Vec::new();
         for (at, task) in graph.tasks().iter().enumerate() {
             let decision = if task.status.is_done() {
@@ -78,11 +81,19 @@ impl Goal {
                 task.review.map(|_| Decision::Pending)
             };
             let artifact = || Scope::Task(at).artifact(&graph);
-            repairs.extend(decision.filter(|_| decision != task.review).map(|decision| (at, decision, artifact())));
+            repairs.extend(
+                decision
+                    .filter(|_| decision != task.review)
+                    .map(|decision| (at, decision, artifact())),
+            );
         }
         drop(graph);
         if !repairs.is_empty() {
-            self.edit_graph(|graph| repairs.iter().for_each(|(at, decision, artifact)| graph.set_review(*at, *decision, artifact)))?;
+            self.edit_graph(|graph| {
+                repairs
+                    .iter()
+                    .for_each(|(at, decision, artifact)| graph.set_review(*at, *decision, artifact))
+            })?;
         }
         let graph = self.tasks()?;
         let before = self.desk.text(files::TASKS)?.unwrap_or_default();
@@ -92,7 +103,9 @@ impl Goal {
             self.desk.write_text(files::TASKS, &projection.text)?;
         }
         self.record_projection(&projection, repairs.len(), has_ticked)?;
-        let is_accepted = |task: &&loopgate_papers::Task| task.status.is_done() && task.review.is_some_and(Decision::is_approved);
+        let is_accepted = |task: &&loopgate_papers::Task| {
+            task.status.is_done() && task.review.is_some_and(Decision::is_approved)
+        };
         Ok(Reconciled {
             is_blocked: projection.is_blocked,
             issues: projection.issues,
@@ -104,9 +117,18 @@ impl Goal {
     }
 
     /// No gate reads this record, so it is written only when there is news.
-    fn record_projection(&mut self, projection: &Projection, repaired: usize, has_ticked: bool) -> Result<()> {
+    fn record_projection(
+        &mut self,
+        projection: &Projection,
+        repaired: usize,
+        has_ticked: bool,
+    ) -> Result<()> {
         let status = if projection.is_blocked { "blocked" } else { "current" };
-        let is_known = || self.desk.read::<Stored>(files::PROJECTION).is_ok_and(|it| it.is_some_and(|it| it.status == status));
+        let is_known = || {
+            self.desk
+                .read::<Stored>(files::PROJECTION)
+                .is_ok_and(|it| it.is_some_and(|it| it.status == status))
+        };
         if !has_ticked && repaired == 0 && !projection.is_blocked && is_known() {
             return Ok(());
         }
@@ -116,7 +138,12 @@ impl Goal {
             version: "1.0",
             feature: &feature,
             status,
-            sources: Sources { graph_path: files::GRAPH, graph_hash: hash(files::GRAPH)?, tasks_path: files::TASKS, tasks_hash: hash(files::TASKS)? },
+            sources: Sources {
+                graph_path: files::GRAPH,
+                graph_hash: hash(files::GRAPH)?,
+                tasks_path: files::TASKS,
+                tasks_hash: hash(files::TASKS)?,
+            },
             review_decisions_repaired: repaired,
             projection,
             projected_at: self.now(),

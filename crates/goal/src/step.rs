@@ -99,8 +99,13 @@ impl Batch {
     /// Reads an object with `claims` or `results`, or a bare list of results.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let is_list = text::decode(bytes).is_ok_and(|text| text.trim_start().starts_with('['));
-        let read = if is_list { json::parse(bytes).map(|results| Self { results, ..Self::default() }) } else { json::parse::<Self>(bytes) };
-        let batch = read.map_err(|cause| Error::refused(format!("cannot use the batch: {cause}")))?;
+        let read = if is_list {
+            json::parse(bytes).map(|results| Self { results, ..Self::default() })
+        } else {
+            json::parse::<Self>(bytes)
+        };
+        let batch =
+            read.map_err(|cause| Error::refused(format!("cannot use the batch: {cause}")))?;
         if batch.claims.is_none() && batch.results.is_none() {
             refuse!("the batch needs `claims` or `results`, even if the list is empty");
         }
@@ -108,7 +113,9 @@ impl Batch {
             refuse!("the batch's `version` must be \"1\"");
         }
         let mut seen = BTreeSet::new();
-        if let Some(twice) = batch.results.iter().flatten().find(|it| !seen.insert(&it.action_item_id)) {
+        if let Some(twice) =
+            batch.results.iter().flatten().find(|it| !seen.insert(&it.action_item_id))
+        {
             refuse!("the batch has two results for {}", twice.action_item_id);
         }
         Ok(batch)
@@ -118,7 +125,9 @@ impl Batch {
 /// Applies the claims, then the results, and then ticks. The first refusal ends it; what came before stays.
 pub fn step(change: &Change, batch: Batch, options: StepOptions) -> Stepped {
     let mut done = Stepped { step_envelope_version: 1, kind: "loop-step", ..Stepped::default() };
-    for (at, Claim { action_item_id: id, executor_id, lease_ms }) in batch.claims.into_iter().flatten().enumerate() {
+    for (at, Claim { action_item_id: id, executor_id, lease_ms }) in
+        batch.claims.into_iter().flatten().enumerate()
+    {
         let lease = lease_ms.map(|millis| Millis(millis.get()));
         match Goal::update(change, |goal| goal.heartbeat(&id, &executor_id, lease)) {
             Ok(_) => done.applied.claims.push(id),
@@ -126,10 +135,21 @@ pub fn step(change: &Change, batch: Batch, options: StepOptions) -> Stepped {
         }
     }
     for (at, result) in batch.results.into_iter().flatten().enumerate() {
-        let Outcome { action_item_id: id, executor_id, exit_code, signal, tokens_used, summary, .. } = result;
-        let (timed_out, infra_failure) = (result.timed_out == Some(true), result.infra_failure == Some(true));
+        let Outcome {
+            action_item_id: id,
+            executor_id,
+            exit_code,
+            signal,
+            tokens_used,
+            summary,
+            ..
+        } = result;
+        let (timed_out, infra_failure) =
+            (result.timed_out == Some(true), result.infra_failure == Some(true));
         let ending = Ending { exit_code, timed_out, signal, infra_failure, tokens_used, summary };
-        match Goal::update(change, |goal| goal.record_result(&id, &executor_id, ending, batch.finalize != Some(false))) {
+        match Goal::update(change, |goal| {
+            goal.record_result(&id, &executor_id, &ending, batch.finalize != Some(false))
+        }) {
             Ok(()) => done.applied.results.push(id),
             Err(error) => return done.refused("results", Some((at, id)), &error),
         }
@@ -153,7 +173,10 @@ impl Stepped {
 
     fn refused(self, stage: &'static str, item: Option<(usize, String)>, error: &Error) -> Self {
         let (index, action_item_id) = item.unzip();
-        Self { error: Some(Refusal { stage, index, action_item_id, message: error.to_string() }), ..self }
+        Self {
+            error: Some(Refusal { stage, index, action_item_id, message: error.to_string() }),
+            ..self
+        }
     }
 
     /// Drops summaries, then prompts, then actions, until it fits. Tells which actions were left out.
@@ -161,9 +184,20 @@ impl Stepped {
         self.applied.ticked = true;
         let (total, mut left_out) = (tick.actions.len(), Vec::new());
         loop {
-            let mut shown = if options.is_full { Unknown::of(&tick) } else { Unknown::of(&CompactTick::from(tick.clone())) };
+            let mut shown = if options.is_full {
+                Unknown::of(&tick)
+            } else {
+                Unknown::of(&CompactTick::from(tick.clone()))
+            };
             let reason = "the answer had no room for the rest, which the next tick hands over";
-            shown.set("truncatedActions", &(!left_out.is_empty()).then_some(Truncation { emitted: tick.actions.len(), total, reason }));
+            shown.set(
+                "truncatedActions",
+                &(!left_out.is_empty()).then_some(Truncation {
+                    emitted: tick.actions.len(),
+                    total,
+                    reason,
+                }),
+            );
             self.tick = Some(shown);
             if json::line(&self).chars().count() <= options.max_chars {
                 return (self, left_out);
@@ -171,14 +205,22 @@ impl Stepped {
             match self.reduced.len() {
                 0 => {
                     self.reduced.push("itemStateSummaries");
-                    tick.pending.iter_mut().flat_map(|batch| &mut batch.item_states).for_each(|it| it.summary = None);
+                    tick.pending
+                        .iter_mut()
+                        .flat_map(|batch| &mut batch.item_states)
+                        .for_each(|it| it.summary = None);
                 }
                 1 => {
                     self.reduced.push("actionPrompts");
                     let stored = tick.pending.iter_mut().flat_map(|batch| &mut batch.items);
-                    tick.actions.iter_mut().chain(stored).for_each(|item| item.prompt = "Follow the packet.".to_owned());
+                    tick.actions
+                        .iter_mut()
+                        .chain(stored)
+                        .for_each(|item| item.prompt = "Follow the packet.".to_owned());
                 }
-                _ if tick.actions.len() > 1 => left_out.extend(tick.actions.pop().map(|item| item.id)),
+                _ if tick.actions.len() > 1 => {
+                    left_out.extend(tick.actions.pop().map(|item| item.id))
+                }
                 _ => {
                     self.reduced.push("capExceeded");
                     return (self, left_out);
@@ -194,7 +236,8 @@ impl Goal {
             return Ok(());
         }
         let mut state = self.loop_state()?;
-        let items = state.pending_controller_action.iter_mut().flat_map(|batch| &mut batch.item_states);
+        let items =
+            state.pending_controller_action.iter_mut().flat_map(|batch| &mut batch.item_states);
         items.filter(|it| ids.contains(&it.action_item_id)).for_each(|it| it.undelivered = true);
         self.save_state(&mut state)
     }

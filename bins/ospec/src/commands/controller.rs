@@ -103,7 +103,11 @@ impl At {
     }
 
     /// Runs `command` on the goal, and commits.
-    pub(crate) fn update<T>(&self, context: &Context, command: impl FnOnce(&mut Goal) -> Result<T>) -> Result<T> {
+    pub(crate) fn update<T>(
+        &self,
+        context: &Context,
+        command: impl FnOnce(&mut Goal) -> Result<T>,
+    ) -> Result<T> {
         Goal::update(&self.change(context)?, command)
     }
 }
@@ -159,8 +163,14 @@ impl Command {
         match self {
             Self::Status { at, brief, json } => {
                 let desk = at.change(context)?.rehearse()?;
-                let Some(goal) = desk.is_goal()?.then(|| Goal::on(desk)).transpose()?.filter(|goal| goal.has_loop().is_ok_and(|has| has)) else {
-                    return context.warn("this change has no loop; `ospec goal NAME` begins one that has");
+                let Some(goal) = desk
+                    .is_goal()?
+                    .then(|| Goal::on(desk))
+                    .transpose()?
+                    .filter(|goal| goal.has_loop().is_ok_and(|has| has))
+                else {
+                    return context
+                        .warn("this change has no loop; `ospec goal NAME` begins one that has");
                 };
                 match goal.loop_status()? {
                     status if json => context.json(&status),
@@ -176,32 +186,57 @@ impl Command {
             Self::Step { at, batch_file, no_tick, form, max_batch_chars } => {
                 let batch = Batch::parse(&context.read_input(batch_file)?)?;
                 let change = context.change(at.path.as_deref().or(batch.change_path.as_deref()))?;
-                if batch.change_path.as_deref().is_some_and(|meant| !context.change(Some(meant)).is_ok_and(|it| it.path() == change.path())) {
+                if batch.change_path.as_deref().is_some_and(|meant| {
+                    !context.change(Some(meant)).is_ok_and(|it| it.path() == change.path())
+                }) {
                     refuse!("the batch's `changePath` is not {}", change.path());
                 }
-                let options = StepOptions { ticks: !no_tick, is_full: form.json && !form.compact_json, max_chars: max_batch_chars };
+                let options = StepOptions {
+                    ticks: !no_tick,
+                    is_full: form.json && !form.compact_json,
+                    max_chars: max_batch_chars,
+                };
                 let stepped = step(&change, batch, options);
                 context.json_line(&stepped).map(|_| stepped.has_error().into())
             }
             Self::Poll { at, json } => match at.update(context, Goal::poll)? {
                 poll if json => context.json(&poll),
-                poll => context.prose(&format!("{}: {}. {}", if poll.tick_now { "Tick now" } else { "Wait" }, poll.reason, poll.next_instruction)),
+                poll => context.prose(&format!(
+                    "{}: {}. {}",
+                    if poll.tick_now { "Tick now" } else { "Wait" },
+                    poll.reason,
+                    poll.next_instruction
+                )),
             },
             Self::Heartbeat { holder: Holder { at, action_item, executor }, lease_ms } => {
                 let lease = lease_ms.map(|millis| Millis(millis.get()));
-                let beat = at.update(context, |goal| goal.heartbeat(&action_item, &executor, lease))?;
-                beat.late_by.map(|late| context.warn(&format!("the claim came {late} late"))).transpose()?;
-                context.success(&format!("{executor} holds {action_item} until {}", beat.lease_expires_at))
+                let beat =
+                    at.update(context, |goal| goal.heartbeat(&action_item, &executor, lease))?;
+                beat.late_by
+                    .map(|late| context.warn(&format!("the claim came {late} late")))
+                    .transpose()?;
+                context.success(&format!(
+                    "{executor} holds {action_item} until {}",
+                    beat.lease_expires_at
+                ))
             }
             Self::Finalize(outcome) => outcome.record(context, true),
             Self::Result(outcome) => outcome.record(context, false),
-            Self::Recover { at, force } => match &at.update(context, |goal| goal.recover(force))?[..] {
-                [] => context.success("Nothing had to be released"),
-                released => context.success(&released.join("\n✓ ")),
-            },
-            Self::Pause(at) => at.update(context, Goal::pause).and_then(|()| context.success("The loop is paused")),
-            Self::Resume(at) => context.success(&format!("The loop is {}", at.update(context, Goal::resume)?)),
-            Self::TickPlan(at) => context.prose(&report::plan(&Goal::rehearse(&at.change(context)?)?)?),
+            Self::Recover { at, force } => {
+                match &at.update(context, |goal| goal.recover(force))?[..] {
+                    [] => context.success("Nothing had to be released"),
+                    released => context.success(&released.join("\n✓ ")),
+                }
+            }
+            Self::Pause(at) => {
+                at.update(context, Goal::pause).and_then(|()| context.success("The loop is paused"))
+            }
+            Self::Resume(at) => {
+                context.success(&format!("The loop is {}", at.update(context, Goal::resume)?))
+            }
+            Self::TickPlan(at) => {
+                context.prose(&report::plan(&Goal::rehearse(&at.change(context)?)?)?)
+            }
             Self::Settings(command) => command.run(context),
         }
     }
@@ -209,10 +244,20 @@ impl Command {
 
 impl Outcome {
     fn record(self, context: &Context, needs_evidence: bool) -> Result<u8> {
-        let Self { holder: Holder { at, action_item, executor }, exit_code, timed_out, signal, infra_failure, tokens_used, summary } = self;
+        let Self {
+            holder: Holder { at, action_item, executor },
+            exit_code,
+            timed_out,
+            signal,
+            infra_failure,
+            tokens_used,
+            summary,
+        } = self;
         let ending = Ending { exit_code, timed_out, signal, infra_failure, tokens_used, summary };
         let how = if ending.is_success() { "a success" } else { "a failure" };
-        at.update(context, |goal| goal.record_result(&action_item, &executor, ending, needs_evidence))?;
+        at.update(context, |goal| {
+            goal.record_result(&action_item, &executor, &ending, needs_evidence)
+        })?;
         context.success(&format!("Recorded {how} for {action_item}"))
     }
 }

@@ -31,6 +31,13 @@ loopgate_core::words! {
     }
 }
 
+impl VerificationStatus {
+    /// Whether it sends the change back to its final review.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Blocked)
+    }
+}
+
 /// What was run, and for whom.
 #[derive(Clone, Debug, Default)]
 pub struct Attempt {

@@ -64,22 +64,35 @@ impl Goal {
         let report = files::worker_report(&task.id).1;
         let own_report = self.in_project(&report);
         let mut scope = named_scope(&review.findings)?;
-        scope.iter_mut().filter(|path| **path == report).for_each(|path| path.clone_from(&own_report));
+        scope
+            .iter_mut()
+            .filter(|path| **path == report)
+            .for_each(|path| path.clone_from(&own_report));
         if scope.is_empty() {
             scope.clone_from(&task.target_files);
         }
         let mut owners = Vec::new();
         for path in scope.iter().filter(|path| **path != own_report) {
-            let holds = |targets: &[String]| targets.iter().any(|target| paths::overlap(target, path));
-            let is_history = paths::overlap(&self.in_project("artifacts"), path) || paths::covers("artifacts/agents/worker-reports", path);
-            let others = graph.tasks().iter().filter(|other| other.id != task.id && holds(&other.target_files));
+            let holds =
+                |targets: &[String]| targets.iter().any(|target| paths::overlap(target, path));
+            let is_history = paths::overlap(&self.in_project("artifacts"), path)
+                || paths::covers("artifacts/agents/worker-reports", path);
+            let others = graph
+                .tasks()
+                .iter()
+                .filter(|other| other.id != task.id && holds(&other.target_files));
             if !is_history && task.target_files.iter().any(|target| paths::covers(target, path)) {
                 continue;
             }
             let (done, open): (Vec<_>, Vec<_>) = others.partition(|other| other.status.is_done());
             if is_history || (done.is_empty() && !holds(&task.target_files)) {
-                let why = open.first().map_or("no task".to_owned(), |owner| format!("{}, which is not done", owner.id));
-                refuse!("the review of {} wants a repair in {path}, which belongs to {why}", task.id);
+                let why = open.first().map_or("no task".to_owned(), |owner| {
+                    format!("{}, which is not done", owner.id)
+                });
+                refuse!(
+                    "the review of {} wants a repair in {path}, which belongs to {why}",
+                    task.id
+                );
             }
             owners.extend(done.iter().map(|owner| owner.id.clone()));
         }
@@ -88,11 +101,20 @@ impl Goal {
         self.freeze(&task.id, Scope::Task(at), review, scope, owners)
     }
 
-    pub(super) fn freeze(&self, task: &str, of: Scope, review: &Standing, repair_scope: Vec<String>, owners: Vec<String>) -> Result<RepairContext> {
+    pub(super) fn freeze(
+        &self,
+        task: &str,
+        of: Scope,
+        review: &Standing,
+        repair_scope: Vec<String>,
+        owners: Vec<String>,
+    ) -> Result<RepairContext> {
         let artifact = of.artifact(&*self.tasks()?);
-        let hash = |file: &str| self.desk.bytes(file).map(|bytes| sha256(bytes.unwrap_or_default()));
+        let hash =
+            |file: &str| self.desk.bytes(file).map(|bytes| sha256(bytes.unwrap_or_default()));
         let snapshots = self.desk.snapshots(&repair_scope)?;
-        let mut finding_ids: Vec<_> = review.findings.iter().map(|finding| finding.id.clone()).collect();
+        let mut finding_ids: Vec<_> =
+            review.findings.iter().map(|finding| finding.id.clone()).collect();
         finding_ids.sort_unstable();
         let mut context = RepairContext {
             task_id: task.to_owned(),
@@ -107,7 +129,10 @@ impl Goal {
             findings: review.findings.clone(),
             repair_scope,
             review_dispatch_id: review.dispatch.as_ref().map(|it| it.id.clone()),
-            review_target_snapshot_hash: review.dispatch.as_ref().map(|it| it.target_snapshot_hash.clone()),
+            review_target_snapshot_hash: review
+                .dispatch
+                .as_ref()
+                .map(|it| it.target_snapshot_hash.clone()),
             repair_scope_snapshot_hash: Some(snapshot_hash(&snapshots)),
             repair_scope_snapshots: Some(snapshots),
             cross_task_scope_owner_ids: owners,
@@ -120,9 +145,19 @@ impl Goal {
 
 impl RepairContext {
     fn hash(&self) -> String {
-        let known = [&self.task_id, &self.decision, &self.review_artifact_hash, &self.findings_hash].map(String::as_str);
-        let bound = [&self.review_dispatch_id, &self.review_target_snapshot_hash, &self.repair_scope_snapshot_hash];
+        let known =
+            [&self.task_id, &self.decision, &self.review_artifact_hash, &self.findings_hash]
+                .map(String::as_str);
+        let bound = [
+            &self.review_dispatch_id,
+            &self.review_target_snapshot_hash,
+            &self.repair_scope_snapshot_hash,
+        ];
         let owners = self.cross_task_scope_owner_ids.join(",");
-        sha256([&known[..], &bound.map(|it| it.as_deref().unwrap_or_default()), &[&owners]].concat().join("\n"))
+        sha256(
+            [&known[..], &bound.map(|it| it.as_deref().unwrap_or_default()), &[&owners]]
+                .concat()
+                .join("\n"),
+        )
     }
 }

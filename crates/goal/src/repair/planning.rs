@@ -95,13 +95,17 @@ impl Goal {
         Ok(match review.decision {
             Decision::Approved | Decision::ApprovedWithConcerns => PlanningStep::Nothing,
             Decision::Pending => PlanningStep::Review,
-            Decision::Blocked => PlanningStep::Gate(format!("The planning review is BLOCKED. {way_out}")),
-            Decision::NeedsChanges if is_spent => {
-                PlanningStep::Gate(format!("The planning review still wants changes ({ids}) after its one repair. {way_out}"))
+            Decision::Blocked => {
+                PlanningStep::Gate(format!("The planning review is BLOCKED. {way_out}"))
             }
+            Decision::NeedsChanges if is_spent => PlanningStep::Gate(format!(
+                "The planning review still wants changes ({ids}) after its one repair. {way_out}"
+            )),
             Decision::NeedsChanges => match self.planning_scope(&review) {
                 Ok(_) => PlanningStep::Repair,
-                Err(why) => PlanningStep::Gate(format!("The plan cannot be repaired: {why}. {way_out}")),
+                Err(why) => {
+                    PlanningStep::Gate(format!("The plan cannot be repaired: {why}. {way_out}"))
+                }
             },
         })
     }
@@ -110,7 +114,9 @@ impl Goal {
     fn planning_scope(&self, review: &Standing) -> Result<Vec<&'static str>> {
         let mut scope = Vec::new();
         for path in named_scope(&review.findings)? {
-            let is_named = |file: &&str| path == *file || self.in_project(file).ends_with(&path) && path.ends_with(*file);
+            let is_named = |file: &&str| {
+                path == *file || self.in_project(file).ends_with(&path) && path.ends_with(*file)
+            };
             let Some(file) = files::PLANNING.into_iter().find(is_named) else {
                 refuse!("a finding's scope, {path}, is no planning file");
             };
@@ -123,19 +129,32 @@ impl Goal {
     fn outside_snapshots(&self) -> Result<Vec<Snapshot>> {
         let own = self.in_project("");
         let dirty = self.git()?.into_iter().flat_map(|git| &git.dirty).map(|entry| &entry.file);
-        let outside = dirty.filter(|file| !file.starts_with(&own) && !file.starts_with(".ospec/") && !crate::proofs::is_scratch(file));
+        let outside = dirty.filter(|file| {
+            !file.starts_with(&own)
+                && !file.starts_with(".ospec/")
+                && !crate::proofs::is_scratch(file)
+        });
         let each = outside.filter_map(|file| self.desk.snapshots(std::slice::from_ref(file)).ok());
         Ok(each.flatten().collect())
     }
 
     /// Issues the repair, or issues it again after an executor that changed nothing.
-    pub(crate) fn start_planning_repair(&mut self, action: &str, item: &str) -> Result<PlanningRepair> {
+    pub(crate) fn start_planning_repair(
+        &mut self,
+        action: &str,
+        item: &str,
+    ) -> Result<PlanningRepair> {
         let review = self.standing(&Scope::Planning)?;
         let mut baseline_files = Vec::new();
         for file in files::PLANNING {
             let bytes = self.desk.bytes(file)?;
-            let baseline_path = format!("{BASELINE_FOLDER}/{}", file.rsplit('/').next().unwrap_or(file));
-            baseline_files.push(Baseline { path: self.in_project(file), baseline_path: baseline_path.clone(), existed: bytes.is_some() });
+            let baseline_path =
+                format!("{BASELINE_FOLDER}/{}", file.rsplit('/').next().unwrap_or(file));
+            baseline_files.push(Baseline {
+                path: self.in_project(file),
+                baseline_path: baseline_path.clone(),
+                existed: bytes.is_some(),
+            });
             self.desk.write_bytes(&baseline_path, bytes.unwrap_or_default())?;
         }
         let repair = PlanningRepair {
@@ -147,10 +166,15 @@ impl Goal {
             loop_action_id: Some(action.to_owned()),
             loop_action_item_id: Some(item.to_owned()),
             source_review_dispatch_id: review.dispatch.as_ref().map(|it| it.id.clone()),
-            source_review_context_hash: review.dispatch.as_ref().and_then(|it| it.review_context_hash.clone()),
+            source_review_context_hash: review
+                .dispatch
+                .as_ref()
+                .and_then(|it| it.review_context_hash.clone()),
             finding_fingerprint: findings::fingerprint(&review.findings),
             finding_ids: review.findings.iter().map(|it| it.id.clone()).collect(),
-            target_files: loopgate_papers::paths::targets(self.planning_scope(&review)?.iter().map(|file| self.in_project(file))),
+            target_files: loopgate_papers::paths::targets(
+                self.planning_scope(&review)?.iter().map(|file| self.in_project(file)),
+            ),
             findings: review.findings,
             before_snapshot_hash: snapshot_hash(&self.planning_snapshots(hash::text)?),
             workspace_git_head: self.head()?,
@@ -169,10 +193,19 @@ impl Goal {
     fn repaired_files(&self, repair: &PlanningRepair) -> Result<Vec<[String; 3]>> {
         let mut changed = Vec::new();
         for file in files::PLANNING {
-            let Some(baseline) = repair.baseline_files.iter().find(|it| it.path.replace('\\', "/").ends_with(file)) else { continue };
-            let (then, now) = (self.desk.text(&baseline.baseline_path)?.unwrap_or_default(), self.desk.text(file)?.unwrap_or_default());
+            let Some(baseline) =
+                repair.baseline_files.iter().find(|it| it.path.replace('\\', "/").ends_with(file))
+            else {
+                continue;
+            };
+            let (then, now) = (
+                self.desk.text(&baseline.baseline_path)?.unwrap_or_default(),
+                self.desk.text(file)?.unwrap_or_default(),
+            );
             let meaning = |text: &str| match file {
-                files::GRAPH => loopgate_papers::TaskGraph::parse(text.as_bytes()).map(|graph| graph.planning_hash()).ok(),
+                files::GRAPH => loopgate_papers::TaskGraph::parse(text.as_bytes())
+                    .map(|graph| graph.planning_hash())
+                    .ok(),
                 _ => Some(hash::planning_text(text)),
             };
             if meaning(&then) != meaning(&now) {
@@ -184,22 +217,38 @@ impl Goal {
 
     /// What keeps the planning repair from being complete.
     pub(crate) fn planning_repair_gap(&self) -> Result<Option<String>> {
-        let Some(repair) = self.planning_repair()?.filter(|it| it.status != Progress::Completed) else { return Ok(None) };
+        let Some(repair) = self.planning_repair()?.filter(|it| it.status != Progress::Completed)
+        else {
+            return Ok(None);
+        };
         let changed = self.repaired_files(&repair)?;
-        let stray = changed.iter().map(|[path, ..]| path).find(|path| !repair.target_files.contains(path) && !path.ends_with(files::TASKS));
-        let is_alone = self.head()? == repair.workspace_git_head && self.outside_snapshots()? == repair.workspace_baseline_snapshots;
+        let stray = changed
+            .iter()
+            .map(|[path, ..]| path)
+            .find(|path| !repair.target_files.contains(path) && !path.ends_with(files::TASKS));
+        let is_alone = self.head()? == repair.workspace_git_head
+            && self.outside_snapshots()? == repair.workspace_baseline_snapshots;
         Ok(match stray {
             _ if changed.is_empty() => Some("no planning file has changed".to_owned()),
-            Some(stray) => Some(format!("{stray} has changed, which is outside the repair's scope")),
-            None if !is_alone => Some("there is a new commit, or a change outside the goal".to_owned()),
+            Some(stray) => {
+                Some(format!("{stray} has changed, which is outside the repair's scope"))
+            }
+            None if !is_alone => {
+                Some("there is a new commit, or a change outside the goal".to_owned())
+            }
             None => self.preflight_obstacle()?.or(self.graph_obstacle()?),
         })
     }
 
     /// Closes a complete repair. Slight findings are settled by that; the others are reviewed again.
     pub(crate) fn finish_planning_repair(&mut self) -> Result<()> {
-        let Some(repair) = self.planning_repair()?.filter(|it| it.status != Progress::Completed) else { return Ok(()) };
-        if repair.findings.is_empty() || repair.findings.iter().any(|finding| finding.severity.is_high()) {
+        let Some(repair) = self.planning_repair()?.filter(|it| it.status != Progress::Completed)
+        else {
+            return Ok(());
+        };
+        if repair.findings.is_empty()
+            || repair.findings.iter().any(|finding| finding.severity.is_high())
+        {
             self.reset_review(&Scope::Planning)?;
             return self.close_planning_repair(repair, Some("delta_review"));
         }
@@ -207,7 +256,11 @@ impl Goal {
         self.close_planning_repair(repair, Some("deterministic"))
     }
 
-    fn close_planning_repair(&mut self, mut repair: PlanningRepair, mode: Option<&str>) -> Result<()> {
+    fn close_planning_repair(
+        &mut self,
+        mut repair: PlanningRepair,
+        mode: Option<&str>,
+    ) -> Result<()> {
         (repair.status, repair.completed_at) = (Progress::Completed, Some(self.now()));
         repair.after_snapshot_hash = Some(snapshot_hash(&self.planning_snapshots(hash::text)?));
         repair.post_repair_review_mode = mode.map(str::to_owned);
@@ -217,8 +270,14 @@ impl Goal {
     /// For the review that follows the repair: the first findings, and the repair's diff.
     pub(crate) fn planning_delta(&self) -> Result<Option<(Vec<Finding>, String)>> {
         let now = snapshot_hash(&self.planning_snapshots(hash::text)?);
-        let Some(repair) = self.planning_repair()?.filter(|it| it.after_snapshot_hash.as_ref() == Some(&now)) else { return Ok(None) };
-        let diff = |[path, then, now]: &[String; 3]| similar::TextDiff::from_lines(then, now).unified_diff().header(path, path).to_string();
+        let Some(repair) =
+            self.planning_repair()?.filter(|it| it.after_snapshot_hash.as_ref() == Some(&now))
+        else {
+            return Ok(None);
+        };
+        let diff = |[path, then, now]: &[String; 3]| {
+            similar::TextDiff::from_lines(then, now).unified_diff().header(path, path).to_string()
+        };
         let diff = self.repaired_files(&repair)?.iter().map(diff).collect();
         Ok(Some((repair.findings, diff)))
     }

@@ -37,7 +37,9 @@ fn round(context: Option<&RepairContext>) -> Round {
     ids.sort_unstable();
     Round {
         ids,
-        fingerprint: context.filter(|it| !it.findings.is_empty()).map(|it| findings::fingerprint(&it.findings)),
+        fingerprint: context
+            .filter(|it| !it.findings.is_empty())
+            .map(|it| findings::fingerprint(&it.findings)),
         scope_hash: context.and_then(|it| it.repair_scope_snapshot_hash.clone()),
     }
 }
@@ -49,30 +51,38 @@ impl Goal {
         let context = match self.repair_context(at, &self.standing(&Scope::Task(at))?) {
             Err(Error::Refused(why)) => {
                 let retry = self.retry_command(&id);
-                return Ok(Course::Stalled(format!("{why}. Add the path to the task's target_files, or run `{retry} --force`.")));
+                return Ok(Course::Stalled(format!(
+                    "{why}. Add the path to the task's target_files, or run `{retry} --force`."
+                )));
             }
             other => other?,
         };
         let retries = self.retries_of(&id)?.into_iter().filter(|retry| retry.is_round());
-        self.course(context, &History {
-            subject: format!("task:{id}"),
-            rounds: retries.map(|retry| retry.repair_context).collect(),
-            limit: config.efficiency.max_task_repair_rounds,
-            limit_flag: "--max-task-repair-rounds",
-            config,
-        })
+        self.course(
+            context,
+            &History {
+                subject: format!("task:{id}"),
+                rounds: retries.map(|retry| retry.repair_context).collect(),
+                limit: config.efficiency.max_task_repair_rounds,
+                limit_flag: "--max-task-repair-rounds",
+                config,
+            },
+        )
     }
 
     pub(super) fn course(&self, mut context: RepairContext, history: &History) -> Result<Course> {
         let History { subject, rounds, limit, limit_flag, config } = history;
         let earlier: Vec<_> = rounds.iter().map(|it| round(it.as_ref())).collect();
         let mut current = round(Some(&context));
-        if let Some(Some(last)) = rounds.last().filter(|last| last.as_ref().is_some_and(|it| !it.repair_scope.is_empty())) {
+        if let Some(Some(last)) =
+            rounds.last().filter(|last| last.as_ref().is_some_and(|it| !it.repair_scope.is_empty()))
+        {
             // The question is whether the last repair changed anything that it was allowed to.
             current.scope_hash = Some(snapshot_hash(&self.desk.snapshots(&last.repair_scope)?));
         }
         let spent = rounds.len();
-        let is_continuous = config.efficiency.continue_while_progressing && spent < *limit as usize + MOST_EXTRA_ROUNDS;
+        let is_continuous = config.efficiency.continue_while_progressing
+            && spent < *limit as usize + MOST_EXTRA_ROUNDS;
         let verdict = judge(&earlier, &current, *limit, is_continuous);
         let key = format!("{subject}:findings:{}", current.ids.join("|"));
         let strategies = rounds.iter().flatten().filter_map(|it| it.repair_strategy.as_ref());

@@ -45,14 +45,16 @@ impl From<Wave> for RepairContext {
         let mut round = Self::default();
         round.finding_ids = wave.structured_findings.iter().map(|it| it.id.clone()).collect();
         (round.findings, round.repair_scope) = (wave.structured_findings, wave.target_files);
-        (round.repair_scope_snapshot_hash, round.repair_strategy) = (wave.source_repair_scope_snapshot_hash, wave.repair_strategy);
+        (round.repair_scope_snapshot_hash, round.repair_strategy) =
+            (wave.source_repair_scope_snapshot_hash, wave.repair_strategy);
         round
     }
 }
 
 impl Goal {
     fn waves(&self) -> Result<Vec<Wave>> {
-        let read = self.desk.records(files::WAVES)?.into_iter().map(|file| self.desk.read::<Wave>(&file));
+        let read =
+            self.desk.records(files::WAVES)?.into_iter().map(|file| self.desk.read::<Wave>(&file));
         let mut waves: Vec<_> = read.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         waves.sort_by_key(|wave| (wave.created_at, wave.id.len()));
         Ok(waves)
@@ -64,13 +66,16 @@ impl Goal {
 
     /// What follows a final review that wants changes.
     pub(crate) fn course_of_change(&self, review: &Standing, config: &Config) -> Result<Course> {
-        self.course(self.wave_context(review)?, &History {
-            subject: "final:whole-change".to_owned(),
-            rounds: self.waves()?.into_iter().map(|wave| Some(wave.into())).collect(),
-            limit: config.efficiency.max_final_repair_rounds,
-            limit_flag: "--max-final-repair-rounds",
-            config,
-        })
+        self.course(
+            self.wave_context(review)?,
+            &History {
+                subject: "final:whole-change".to_owned(),
+                rounds: self.waves()?.into_iter().map(|wave| Some(wave.into())).collect(),
+                limit: config.efficiency.max_final_repair_rounds,
+                limit_flag: "--max-final-repair-rounds",
+                config,
+            },
+        )
     }
 
     /// Adds one task for all of the final review's findings, and dispatches it.
@@ -94,7 +99,8 @@ impl Goal {
             target_files: graph.all_targets(),
             verification_commands: union(|task| &task.verification_commands),
             documentation_updates: paths::targets(union(|task| &task.documentation_updates)),
-            expected_result: "Every finding is mended, and all tasks' commands still pass.".to_owned(),
+            expected_result: "Every finding is mended, and all tasks' commands still pass."
+                .to_owned(),
             ..NewTask::default()
         };
         let id = format!("repair-wave-{}-{number}", self.now().stamp());
@@ -107,7 +113,11 @@ impl Goal {
             status: "dispatched".to_owned(),
             source_review_path: Scope::Final.artifact(&graph),
             source_decision: Decision::NeedsChanges.to_string(),
-            findings: context.findings.iter().map(|it| format!("{}: {}", it.id, it.message)).collect(),
+            findings: context
+                .findings
+                .iter()
+                .map(|it| format!("{}: {}", it.id, it.message))
+                .collect(),
             structured_findings: context.findings.clone(),
             task_id: task.id.clone(),
             target_files: task.target_files.clone(),
@@ -127,7 +137,10 @@ impl Goal {
         self.reset_review(&Scope::Final)?;
         let dispatch = self.start_attempts(vec![(at, Some(context))])?.remove(0);
         wave.dispatch_ids.push(dispatch.id.clone());
-        self.desk.write_text(&wave.packet_path, &format!("# Repair wave {number}\n\n{}", list_findings(&wave.structured_findings)))?;
+        self.desk.write_text(
+            &wave.packet_path,
+            &format!("# Repair wave {number}\n\n{}", list_findings(&wave.structured_findings)),
+        )?;
         self.desk.write(&wave.record_path, &wave)?;
         Ok(dispatch)
     }

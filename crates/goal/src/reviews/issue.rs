@@ -31,7 +31,12 @@ struct PlanningContext<'a> {
 
 impl Goal {
     /// A record of `scope` as it is now, which nobody has been given yet.
-    pub(super) fn draft_review(&self, scope: Scope, graph: &TaskGraph, subject: &str) -> Result<ReviewDispatch> {
+    pub(super) fn draft_review(
+        &self,
+        scope: Scope,
+        graph: &TaskGraph,
+        subject: &str,
+    ) -> Result<ReviewDispatch> {
         let target_files = self.review_targets(scope, graph);
         let target_snapshots = match scope {
             Scope::Planning => self.planning_snapshots(hash::text)?,
@@ -57,40 +62,62 @@ impl Goal {
         let target_snapshot_hash = &record.target_snapshot_hash;
         match scope {
             Scope::Planning => {
-                let context = PlanningContext { contract_version: PLANNING_CONTRACT, target_snapshot_hash };
+                let context =
+                    PlanningContext { contract_version: PLANNING_CONTRACT, target_snapshot_hash };
                 record.review_context_hash = Some(hash::canonical(&context));
                 record.snapshot_contract = Some("planning-semantic-v1".to_owned());
                 let unticked = self.planning_snapshots(hash::planning_text)?.into_iter();
-                record.unticked_hashes = unticked.filter_map(|it| Some((it.path, it.content_hash?))).collect();
+                record.unticked_hashes =
+                    unticked.filter_map(|it| Some((it.path, it.content_hash?))).collect();
             }
             Scope::Task(at) => {
                 let task = &graph.tasks()[at];
-                let shares = |path: &String| task.target_files.iter().any(|own| paths::overlap(own, path));
+                let shares =
+                    |path: &String| task.target_files.iter().any(|own| paths::overlap(own, path));
                 let earlier = graph.prerequisites(at).into_iter().map(|at| &graph.tasks()[at]);
-                let mut ids: Vec<_> = earlier.filter(|it| it.target_files.iter().any(shares)).map(|it| it.id.clone()).collect();
+                let mut ids: Vec<_> = earlier
+                    .filter(|it| it.target_files.iter().any(shares))
+                    .map(|it| it.id.clone())
+                    .collect();
                 ids.sort_unstable();
-                record.review_context_hash = Some(graph.task_context_hash(at, target_snapshot_hash, &ids));
-                (record.task_id, record.task_title) = (Some(task.id.clone()), Some(task.title.clone()));
+                record.review_context_hash =
+                    Some(graph.task_context_hash(at, target_snapshot_hash, &ids));
+                (record.task_id, record.task_title) =
+                    (Some(task.id.clone()), Some(task.title.clone()));
                 record.regression_task_ids = Some(ids);
             }
-            Scope::Final => record.after_verification_id = self.verification()?.last.map(|last| last.id),
+            Scope::Final => {
+                record.after_verification_id = self.verification()?.last.map(|last| last.id)
+            }
         }
         Ok(record)
     }
 
     /// Asks for a review of `scope` as it is now. Whatever its file said before no longer counts.
-    pub(crate) fn request_review(&mut self, scope: Scope, binding: Option<Binding>) -> Result<ReviewDispatch> {
+    pub(crate) fn request_review(
+        &mut self,
+        scope: Scope,
+        binding: Option<Binding>,
+    ) -> Result<ReviewDispatch> {
         let graph = self.tasks()?;
-        let mut record = self.draft_review(scope, &graph, &scope.task_id(&graph).map_or_else(|| scope.key(&graph), safe))?;
+        let mut record = self.draft_review(
+            scope,
+            &graph,
+            &scope.task_id(&graph).map_or_else(|| scope.key(&graph), safe),
+        )?;
         if let Some(Binding { action, item, adapter, session }) = binding {
-            (record.loop_action_id, record.loop_action_item_id) = (Some(action.to_owned()), Some(item.to_owned()));
-            (record.runtime_adapter, record.controller_session_reported_at) = (Some(adapter), session);
-            (record.requires_executor_provenance, record.requires_native_executor_provenance) = (true, true);
+            (record.loop_action_id, record.loop_action_item_id) =
+                (Some(action.to_owned()), Some(item.to_owned()));
+            (record.runtime_adapter, record.controller_session_reported_at) =
+                (Some(adapter), session);
+            (record.requires_executor_provenance, record.requires_native_executor_provenance) =
+                (true, true);
         }
         if scope != Scope::Planning {
             let is_own = |task: &str| record.task_id.as_deref().is_none_or(|own| own == task);
             let first = self.dispatches()?.iter().find(|it| is_own(&it.task_id));
-            let diff = self.diff(first.and_then(|it| it.git_base_commit.as_deref()), &record.target_files)?;
+            let diff = self
+                .diff(first.and_then(|it| it.git_base_commit.as_deref()), &record.target_files)?;
             let package = format!("artifacts/agents/review-packages/{}.diff", record.id);
             self.desk.write_text(&package, &diff)?;
             record.review_package_path = Some(package);
@@ -101,7 +128,12 @@ impl Goal {
         Ok(record)
     }
 
-    fn open_review(&mut self, scope: Scope, graph: &TaskGraph, record: &ReviewDispatch) -> Result<()> {
+    fn open_review(
+        &mut self,
+        scope: Scope,
+        graph: &TaskGraph,
+        record: &ReviewDispatch,
+    ) -> Result<()> {
         let mut review = Document::new("# Review\n\nNo decision has been made yet.\n");
         review.set("feature", &self.desk.change.name());
         review.set("created", &&self.now().to_string()[.."2027-01-31".len()]);
@@ -127,9 +159,15 @@ impl Goal {
     fn retire_review(&mut self, artifact: &str) -> Result<()> {
         let sidecar = files::findings_of(artifact);
         let review = self.desk.bytes(artifact)?.unwrap_or_default();
-        let is_blank = self.desk.document(artifact).is_ok_and(|it| it.is_none_or(|it| it.get("decision").as_deref() == Some("PENDING")));
+        let is_blank = self
+            .desk
+            .document(artifact)
+            .is_ok_and(|it| it.is_none_or(|it| it.get("decision").as_deref() == Some("PENDING")));
         if !is_blank {
-            let kept = format!("artifacts/reviews/history/{}.md", loopgate_core::Digest::of(&review).short());
+            let kept = format!(
+                "artifacts/reviews/history/{}.md",
+                loopgate_core::Digest::of(&review).short()
+            );
             if let Some(findings) = self.desk.bytes(&sidecar)? {
                 self.desk.write_bytes(&files::findings_of(&kept), findings)?;
             }
@@ -153,28 +191,50 @@ impl Goal {
         let graph = self.tasks()?;
         let record = self.draft_review(Scope::Planning, &graph, DETERMINISTIC)?;
         self.open_review(Scope::Planning, &graph, &record)?;
-        let summary = "The plan was repaired. No finding was above medium, so it was not reviewed again.";
-        self.write_decision(&record.review_artifact_path, Decision::ApprovedWithConcerns, summary, found)
+        let summary =
+            "The plan was repaired. No finding was above medium, so it was not reviewed again.";
+        self.write_decision(
+            &record.review_artifact_path,
+            Decision::ApprovedWithConcerns,
+            summary,
+            found,
+        )
     }
 
     /// Writes a reviewer's decision into `review`, which is absolute or from the goal's folder.
     pub fn record_ruling(&mut self, review: &Utf8Path, ruling: &Ruling) -> Result<String> {
         let folder = self.desk.change.path();
         let real = folder.join(review).canonicalize_utf8().ok();
-        let inside = real.as_ref().and_then(|real| real.strip_prefix(&folder).ok()?.as_str().parse::<RelPath>().ok());
-        let Some(artifact) = inside.filter(|it| it.as_str().starts_with("artifacts/reviews/") && it.as_str().ends_with(".md")) else {
-            refuse!("{review} is no review of this goal; give the one under artifacts/reviews/ that the packet names");
+        let inside = real
+            .as_ref()
+            .and_then(|real| real.strip_prefix(&folder).ok()?.as_str().parse::<RelPath>().ok());
+        let Some(artifact) = inside.filter(|it| {
+            it.as_str().starts_with("artifacts/reviews/") && it.as_str().ends_with(".md")
+        }) else {
+            refuse!(
+                "{review} is no review of this goal; give the one under artifacts/reviews/ that the packet names"
+            );
         };
         self.write_decision(artifact.as_str(), ruling.decision, &ruling.summary, &ruling.findings)?;
         Ok(artifact.to_string())
     }
 
-    fn write_decision(&mut self, artifact: &str, decision: Decision, summary: &str, found: &[Finding]) -> Result<()> {
-        let Some(mut review) = self.desk.document(artifact)? else { refuse!("{artifact} does not exist") };
+    fn write_decision(
+        &mut self,
+        artifact: &str,
+        decision: Decision,
+        summary: &str,
+        found: &[Finding],
+    ) -> Result<()> {
+        let Some(mut review) = self.desk.document(artifact)? else {
+            refuse!("{artifact} does not exist")
+        };
         review.set("decision", &decision);
         review.set("reviewed_at", &self.now());
         let listed = if found.is_empty() { "None.\n".to_owned() } else { list_findings(found) };
-        review.set_body(&format!("# Review\n\n- [x] Decided: {decision}\n\n{summary}\n\n## Findings\n\n{listed}"));
+        review.set_body(&format!(
+            "# Review\n\n- [x] Decided: {decision}\n\n{summary}\n\n## Findings\n\n{listed}"
+        ));
         self.desk.write_text(artifact, &review.to_string())?;
         self.desk.write(&files::findings_of(artifact), &findings::sidecar(found))
     }
@@ -182,11 +242,18 @@ impl Goal {
     /// Asks for a review of a task, or else of the whole change, in a goal that has no loop.
     pub fn request_review_by_hand(&mut self, task: Option<&str>) -> Result<ReviewDispatch> {
         if self.has_loop()? {
-            refuse!("a review counts only if the loop has issued it; run `{} --once`", self.command("loop run"));
+            refuse!(
+                "a review counts only if the loop has issued it; run `{} --once`",
+                self.command("loop run")
+            );
         }
         let graph = self.tasks()?;
-        let scope = task.map(|id| self.task(id)).transpose()?.map_or(Scope::Final, |(at, _)| Scope::Task(at));
-        let is_due = |it: &&loopgate_papers::Task| task.is_none_or(|id| id == it.id) && !it.status.is_done();
+        let scope = task
+            .map(|id| self.task(id))
+            .transpose()?
+            .map_or(Scope::Final, |(at, _)| Scope::Task(at));
+        let is_due =
+            |it: &&loopgate_papers::Task| task.is_none_or(|id| id == it.id) && !it.status.is_done();
         if let Some(open) = graph.tasks().iter().find(is_due) {
             refuse!("{} is {}, so there is nothing to review yet", open.id, open.status);
         }

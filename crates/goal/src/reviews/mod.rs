@@ -37,7 +37,9 @@ impl Scope {
     pub fn artifact(self, graph: &TaskGraph) -> String {
         match self {
             Self::Planning => "artifacts/reviews/planning-review.md".to_owned(),
-            Self::Task(at) => format!("artifacts/reviews/tasks/{}/review.md", safe(&graph.tasks()[at].id)),
+            Self::Task(at) => {
+                format!("artifacts/reviews/tasks/{}/review.md", safe(&graph.tasks()[at].id))
+            }
             Self::Final => "artifacts/reviews/final-review.md".to_owned(),
         }
     }

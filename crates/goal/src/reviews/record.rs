@@ -65,7 +65,8 @@ impl ReviewDispatch {
     /// The front matter that the review must share with this record.
     pub(super) fn provenance(&self) -> [(&'static str, Option<String>); 9] {
         let time = |at: Option<Timestamp>| at.map(|at| at.to_string());
-        let adapter = self.runtime_adapter.as_ref().and_then(|it| it.get("selectedAdapterId").ok().flatten());
+        let adapter =
+            self.runtime_adapter.as_ref().and_then(|it| it.get("selectedAdapterId").ok().flatten());
         [
             ("review_dispatch_id", Some(self.id.clone())),
             ("target_snapshot_hash", Some(self.target_snapshot_hash.clone())),
@@ -126,12 +127,20 @@ impl Goal {
     }
 
     /// Changes a record, and the front matter of its review with it.
-    pub(crate) fn amend_review(&mut self, id: &str, amend: impl FnOnce(&mut ReviewDispatch)) -> Result<()> {
+    pub(crate) fn amend_review(
+        &mut self,
+        id: &str,
+        amend: impl FnOnce(&mut ReviewDispatch),
+    ) -> Result<()> {
         let Some(mut record) = self.review_dispatch(id)? else { return Ok(()) };
         amend(&mut record);
         self.desk.write(&files::pair(files::REVIEW_DISPATCHES, id).0, &record)?;
         let review = self.desk.document(&record.review_artifact_path).ok().flatten();
-        let Some(mut review) = review.filter(|it| it.get("review_dispatch_id").as_deref() == Some(id)) else { return Ok(()) };
+        let Some(mut review) =
+            review.filter(|it| it.get("review_dispatch_id").as_deref() == Some(id))
+        else {
+            return Ok(());
+        };
         record.stamp(&mut review);
         self.desk.write_text(&record.review_artifact_path, &review.to_string())
     }

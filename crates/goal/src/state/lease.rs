@@ -66,7 +66,12 @@ impl ItemState {
     }
 
     /// Claims or renews it, and tells whether `executor` is new to it.
-    pub(crate) fn beat(&mut self, executor: &str, term: Millis, now: Timestamp) -> Result<bool, String> {
+    pub(crate) fn beat(
+        &mut self,
+        executor: &str,
+        term: Millis,
+        now: Timestamp,
+    ) -> Result<bool, String> {
         let lease = self.lease();
         let is_new = lease.owner != Some(executor);
         if self.status.has_ended() {
@@ -79,7 +84,8 @@ impl ItemState {
             return Err(format!("{owner} holds it until {}", lease.expires_at));
         }
         if self.executor_id.is_none() {
-            self.claimed_late_by_ms = self.heartbeat_due_at.map(|due| now.since(due)).filter(|late| late.0 > 0);
+            self.claimed_late_by_ms =
+                self.heartbeat_due_at.map(|due| now.since(due)).filter(|late| late.0 > 0);
         }
         (self.status, self.undelivered) = (ItemStatus::Running, false);
         (self.executor_id, self.heartbeat_at) = (Some(executor.to_owned()), Some(now));
@@ -98,7 +104,8 @@ impl ItemState {
         } else {
             (self.evidence_ready_at, self.evidence_result_deadline_at) = (None, None);
         }
-        let is_within_reach = now.since(self.lease_expires_at) <= ONE_WAIT && !self.is_past_deadline(now);
+        let is_within_reach =
+            now.since(self.lease_expires_at) <= ONE_WAIT && !self.is_past_deadline(now);
         let is_kept = self.status == ItemStatus::Running && is_within_reach;
         if is_kept {
             self.controller_observed_at = Some(now);
@@ -114,7 +121,9 @@ impl ItemState {
         let is_lapsed = self.lease().is_expired(now);
         Some(match (self.status, self.evidence_ready_at) {
             (status, _) if status.has_ended() => return None,
-            (_, Some(_)) if is_lapsed => "its evidence was ready, but no result was recorded in time",
+            (_, Some(_)) if is_lapsed => {
+                "its evidence was ready, but no result was recorded in time"
+            }
             (_, None) if self.is_past_deadline(now) => "it reached its deadline",
             (ItemStatus::Issued, None) if is_lapsed => "nobody claimed it",
             (_, None) if is_lapsed => "its lease lapsed",
@@ -139,15 +148,24 @@ impl ItemState {
     }
 
     /// Whether `ending` is news. The very same result again is harmless, and is not.
-    pub(crate) fn admit(&self, executor: &str, ending: &Ending, now: Timestamp) -> Result<bool, String> {
+    pub(crate) fn admit(
+        &self,
+        executor: &str,
+        ending: &Ending,
+        now: Timestamp,
+    ) -> Result<bool, String> {
         let lease = self.lease();
         match (self.status, lease.owner) {
-            (ItemStatus::Expired, _) => Err(format!("it was released: {}", self.summary.as_deref().unwrap_or("it expired"))),
+            (ItemStatus::Expired, _) => {
+                Err(format!("it was released: {}", self.summary.as_deref().unwrap_or("it expired")))
+            }
             (_, None) => Err("nobody has claimed it with `ospec loop heartbeat`".to_owned()),
             (_, Some(owner)) if owner != executor => Err(format!("it belongs to {owner}")),
             (status, _) if status.has_ended() && self.ending() == *ending => Ok(false),
             (status, _) if status.has_ended() => Err("it already has another result".to_owned()),
-            _ if lease.is_expired(now) || (self.evidence_ready_at.is_none() && self.is_past_deadline(now)) => {
+            _ if lease.is_expired(now)
+                || (self.evidence_ready_at.is_none() && self.is_past_deadline(now)) =>
+            {
                 Err("its lease has lapsed".to_owned())
             }
             _ => Ok(true),

@@ -20,9 +20,13 @@ pub(crate) struct Halt {
 impl LoopState {
     /// Counts each key once. A usage file outranks what its executor reported.
     pub(crate) fn add_up_usage(&mut self) {
-        let sum = |tokens: &mut dyn Iterator<Item = &u64>| tokens.fold(0, |sum: u64, more| sum.saturating_add(*more));
+        let sum = |tokens: &mut dyn Iterator<Item = &u64>| {
+            tokens.fold(0, |sum: u64, more| sum.saturating_add(*more))
+        };
         let reported = self.executor_usage_by_key.iter();
-        let mut only_reported = reported.filter(|(key, _)| !self.artifact_usage_by_key.contains_key(*key)).map(|(_, tokens)| tokens);
+        let mut only_reported = reported
+            .filter(|(key, _)| !self.artifact_usage_by_key.contains_key(*key))
+            .map(|(_, tokens)| tokens);
         self.executor_tokens_used = sum(&mut only_reported);
         self.artifact_tokens_used = sum(&mut self.artifact_usage_by_key.values());
         self.tokens_used = self.executor_tokens_used.saturating_add(self.artifact_tokens_used);
@@ -41,13 +45,32 @@ impl LoopState {
         let stops = &config.stop_conditions;
         let minutes = self.elapsed(now).0 / Millis::minutes(1).0;
         let limits = [
-            (stops.max_iterations.is_some_and(|most| self.iteration >= most), "maxIterations reached", Some("--max-iterations")),
-            (stops.expires_at.is_some_and(|end| end <= now), "expiresAt reached", Some("--expires-at")),
+            (
+                stops.max_iterations.is_some_and(|most| self.iteration >= most),
+                "maxIterations reached",
+                Some("--max-iterations"),
+            ),
+            (
+                stops.expires_at.is_some_and(|end| end <= now),
+                "expiresAt reached",
+                Some("--expires-at"),
+            ),
             (self.tokens_left(config) == Some(0), Halt::TOKENS.reason, Halt::TOKENS.flag),
-            (stops.budget_minutes.is_some_and(|most| minutes >= most), "time budget reached", Some("--budget-minutes")),
-            (self.no_progress_count >= config.efficiency.no_progress_limit, "no-progress circuit breaker", None),
+            (
+                stops.budget_minutes.is_some_and(|most| minutes >= most),
+                "time budget reached",
+                Some("--budget-minutes"),
+            ),
+            (
+                self.no_progress_count >= config.efficiency.no_progress_limit,
+                "no-progress circuit breaker",
+                None,
+            ),
         ];
-        limits.into_iter().find(|(is_met, ..)| *is_met).map(|(_, reason, flag)| Halt { reason, flag })
+        limits
+            .into_iter()
+            .find(|(is_met, ..)| *is_met)
+            .map(|(_, reason, flag)| Halt { reason, flag })
     }
 
     /// Whether a person must now look over the work. Continuous mode only starts the count again.
@@ -83,5 +106,6 @@ impl LoopState {
 }
 
 impl Halt {
-    pub(crate) const TOKENS: Self = Self { reason: "token budget reached", flag: Some("--budget-tokens") };
+    pub(crate) const TOKENS: Self =
+        Self { reason: "token budget reached", flag: Some("--budget-tokens") };
 }

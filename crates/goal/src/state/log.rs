@@ -61,7 +61,11 @@ impl Goal {
         let Entry { trigger, summary, verify_passed, ending, metrics } = *entry;
         let pending = state.pending_controller_action.as_ref();
         let line = Line {
-            event: ending.is_none().then_some(if metrics.is_some() { "tick_metrics" } else { "state" }),
+            event: ending.is_none().then_some(if metrics.is_some() {
+                "tick_metrics"
+            } else {
+                "state"
+            }),
             ts: self.now(),
             iteration: state.iteration,
             trigger,
@@ -73,7 +77,8 @@ impl Goal {
             action_id: pending.map(|it| it.action_id.as_str()),
             action_count: pending.map_or(0, |it| it.items.len()),
             no_progress_count: state.no_progress_count,
-            cause: ending.map(|it| Cause { signal: it.signal.as_deref(), infra_failure: it.infra_failure }),
+            cause: ending
+                .map(|it| Cause { signal: it.signal.as_deref(), infra_failure: it.infra_failure }),
             metrics,
         };
         let log = self.desk.path(files::LOG)?;
@@ -87,7 +92,8 @@ impl Goal {
             iteration: u64,
         }
         let log = self.desk.bytes(files::LOG)?.unwrap_or_default();
-        let last = log.rsplit(|byte| *byte == b'\n').find_map(|line| json::parse::<Logged>(line).ok());
+        let last =
+            log.rsplit(|byte| *byte == b'\n').find_map(|line| json::parse::<Logged>(line).ok());
         Ok(last.map_or(0, |line| line.iteration))
     }
 }

@@ -155,7 +155,9 @@ impl Goal {
     pub fn loop_state(&self) -> Result<LoopState> {
         match self.desk.read(files::STATE)? {
             Some(state) => Ok(state),
-            None => Ok(LoopState { iteration: self.last_logged_iteration()?, ..LoopState::default() }),
+            None => {
+                Ok(LoopState { iteration: self.last_logged_iteration()?, ..LoopState::default() })
+            }
         }
     }
 

@@ -179,7 +179,8 @@ impl Pending {
     pub(crate) fn note_ending(&mut self, now: Timestamp) {
         if self.item_states.iter().all(|state| state.status.has_ended()) {
             self.executor_completed_at.get_or_insert(now);
-            self.executor_succeeded = Some(self.item_states.iter().all(|it| it.status == ItemStatus::Completed));
+            self.executor_succeeded =
+                Some(self.item_states.iter().all(|it| it.status == ItemStatus::Completed));
         }
     }
 }

@@ -19,7 +19,10 @@ pub(super) enum Plan {
 pub(super) enum Work {
     Reviews(Vec<Scope>),
     PlanningRepair,
-    Attempts { attempts: Vec<Attempt>, held_back: Vec<&'static str> },
+    Attempts {
+        attempts: Vec<Attempt>,
+        held_back: Vec<&'static str>,
+    },
     Wave(Box<RepairContext>),
     /// With the checks that fail.
     Verification(String),
@@ -59,9 +62,11 @@ impl Snapshot<'_> {
             Self::ready_tasks,
             Self::urgent_reviews,
             |it| it.again(|stuck| matches!(stuck, Stuck::Retryable(_))),
-            |it| it.again(|stuck| matches!(stuck, Stuck::Repairable(repair) if repair.repair_strategy.is_none())),
+            |it| {
+                it.again(|stuck| matches!(stuck, Stuck::Repairable(repair) if repair.repair_strategy.is_none()))
+            },
             |it| it.again(|stuck| matches!(stuck, Stuck::Repairable(_))),
-            |it| it.reviews(it.unreviewed().collect()),
+            |it| it.reviews(&Vec::from_iter(it.unreviewed())),
             |it| it.again(|stuck| matches!(stuck, Stuck::Orphaned)),
         ];
         steps.iter().find_map(|step| step(self)).map(Plan::Issue).or_else(|| self.gate())
@@ -75,7 +80,8 @@ impl Snapshot<'_> {
     /// While an owner is unapproved, only it and what it needs may be worked on.
     fn barrier(&self) -> Option<BTreeSet<usize>> {
         let unsettled = self.owners.iter().copied().filter(|at| !self.is_approved(*at));
-        let allowed: BTreeSet<_> = unsettled.flat_map(|at| self.graph.prerequisites(at).into_iter().chain([at])).collect();
+        let allowed: BTreeSet<_> =
+            unsettled.flat_map(|at| self.graph.prerequisites(at).into_iter().chain([at])).collect();
         (!allowed.is_empty()).then_some(allowed)
     }
 
@@ -91,62 +97,110 @@ impl Snapshot<'_> {
         };
         // A repair that reaches into other tasks' files conflicts with more than its own targets show.
         let is_solitary = |at: usize| {
-            !self.graph.tasks()[at].parallelizable || repair(at).is_some_and(|it| !it.cross_task_scope_owner_ids.is_empty()) || self.reaches_over(at)
+            !self.graph.tasks()[at].parallelizable
+                || repair(at).is_some_and(|it| !it.cross_task_scope_owner_ids.is_empty())
+                || self.reaches_over(at)
         };
         let chosen = conflict_free(self.graph, Candidates { tasks, running }, is_solitary);
         let retry = |at: usize| {
             Some(match self.stuck.get(&at)? {
-                Stuck::Retryable(why) => (Trigger::WorkerStatus, format!("Tried again after an executor failed: {why}"), None),
+                Stuck::Retryable(why) => (
+                    Trigger::WorkerStatus,
+                    format!("Tried again after an executor failed: {why}"),
+                    None,
+                ),
                 Stuck::Repairable(repair) => {
-                    let trigger = if repair.repair_strategy.is_some() { Trigger::RepairStrategy } else { Trigger::TaskReview };
-                    (trigger, format!("Loop retry after task review {}", Decision::NeedsChanges), Some((**repair).clone()))
+                    let trigger = if repair.repair_strategy.is_some() {
+                        Trigger::RepairStrategy
+                    } else {
+                        Trigger::TaskReview
+                    };
+                    (
+                        trigger,
+                        format!("Loop retry after task review {}", Decision::NeedsChanges),
+                        Some((**repair).clone()),
+                    )
                 }
-                Stuck::Orphaned | Stuck::Gate(_) => (Trigger::WorkerStatus, "Tried again after its worker's time ran out.".to_owned(), None),
+                Stuck::Orphaned | Stuck::Gate(_) => (
+                    Trigger::WorkerStatus,
+                    "Tried again after its worker's time ran out.".to_owned(),
+                    None,
+                ),
             })
         };
         let reasons = [
-            (chosen.len() < tasks.len(), if tasks.iter().any(|at| is_solitary(*at)) { "graph_conflict_or_serial_task" } else { "graph_conflict" }),
+            (
+                chosen.len() < tasks.len(),
+                if tasks.iter().any(|at| is_solitary(*at)) {
+                    "graph_conflict_or_serial_task"
+                } else {
+                    "graph_conflict"
+                },
+            ),
             (self.barrier().is_some(), "cross_task_owner_serial_recovery"),
-            (chosen.iter().any(|at| repair(*at).is_some_and(|it| it.repair_strategy.is_some())), "task_review_strategy_escalation"),
+            (
+                chosen.iter().any(|at| repair(*at).is_some_and(|it| it.repair_strategy.is_some())),
+                "task_review_strategy_escalation",
+            ),
         ];
-        let held_back = reasons.into_iter().filter_map(|(applies, reason)| applies.then_some(reason)).collect();
-        let attempts: Vec<_> = chosen.iter().map(|&task| Attempt { task, retry: retry(task) }).collect();
+        let held_back =
+            reasons.into_iter().filter_map(|(applies, reason)| applies.then_some(reason)).collect();
+        let attempts: Vec<_> =
+            chosen.iter().map(|&task| Attempt { task, retry: retry(task) }).collect();
         (!attempts.is_empty()).then_some(Work::Attempts { attempts, held_back })
     }
 
     /// Once any repair has crossed tasks, a retry may be the rest of one.
     fn reaches_over(&self, at: usize) -> bool {
-        !self.owners.is_empty() && matches!(self.stuck.get(&at), Some(Stuck::Retryable(_) | Stuck::Orphaned))
+        !self.owners.is_empty()
+            && matches!(self.stuck.get(&at), Some(Stuck::Retryable(_) | Stuck::Orphaned))
     }
 
     fn ready_tasks(&self) -> Option<Work> {
-        self.attempts(&self.behind_barrier(self.schedule.ready.iter().copied()), &self.schedule.running)
+        self.attempts(
+            &self.behind_barrier(self.schedule.ready.iter().copied()),
+            &self.schedule.running,
+        )
     }
 
     fn again(&self, is_due: fn(&Stuck) -> bool) -> Option<Work> {
         let due = self.stuck.iter().filter(|(_, stuck)| is_due(stuck)).map(|(at, _)| *at);
-        let live = self.schedule.running.iter().copied().filter(|at| matches!(self.stuck.get(at), Some(Stuck::Gate(_))));
+        let live = self
+            .schedule
+            .running
+            .iter()
+            .copied()
+            .filter(|at| matches!(self.stuck.get(at), Some(Stuck::Gate(_))));
         let running: Vec<_> = live.collect();
         let is_alone = running.iter().any(|at| !self.graph.tasks()[*at].parallelizable);
         self.attempts(&self.behind_barrier(due.filter(|_| !is_alone)), &running)
     }
 
     fn unreviewed(&self) -> impl Iterator<Item = usize> {
-        let is_pending = |at: &usize| self.graph.tasks()[*at].review.is_none_or(|it| it == Decision::Pending);
+        let is_pending =
+            |at: &usize| self.graph.tasks()[*at].review.is_none_or(|it| it == Decision::Pending);
         self.schedule.completed.iter().copied().filter(is_pending)
     }
 
     /// Reviews of owners, and of what a repair or retry builds on, go first. Others may share the batch.
     fn urgent_reviews(&self) -> Option<Work> {
-        let again = self.stuck.iter().filter(|(_, stuck)| matches!(stuck, Stuck::Retryable(_) | Stuck::Repairable(_)));
+        let again = self
+            .stuck
+            .iter()
+            .filter(|(_, stuck)| matches!(stuck, Stuck::Retryable(_) | Stuck::Repairable(_)));
         let mut urgent = self.barrier().unwrap_or_default();
         urgent.extend(again.flat_map(|(at, _)| self.graph.prerequisites(*at)));
-        let (first, others): (Vec<_>, Vec<_>) = self.unreviewed().partition(|at| urgent.contains(at));
-        if first.is_empty() { None } else { self.reviews([first, others].concat()) }
+        let (first, others): (Vec<_>, Vec<_>) =
+            self.unreviewed().partition(|at| urgent.contains(at));
+        if first.is_empty() { None } else { self.reviews(&[first, others].concat()) }
     }
 
-    fn reviews(&self, tasks: Vec<usize>) -> Option<Work> {
-        let chosen = conflict_free(self.graph, Candidates { tasks: &tasks, running: &self.schedule.running }, |_| false);
+    fn reviews(&self, tasks: &[usize]) -> Option<Work> {
+        let chosen = conflict_free(
+            self.graph,
+            Candidates { tasks, running: &self.schedule.running },
+            |_| false,
+        );
         (!chosen.is_empty()).then(|| Work::Reviews(chosen.into_iter().map(Scope::Task).collect()))
     }
 
@@ -160,7 +214,11 @@ impl Snapshot<'_> {
             return Some(Plan::Gate(reasons.join(" ")));
         }
         let open = (0..self.graph.tasks().len()).find(|at| !self.is_approved(*at))?;
-        let why = self.schedule.waiting.iter().find(|(at, _)| *at == open).map_or("", |(_, why)| why);
-        Some(Plan::Gate(format!("{} cannot go on ({why}). See `ospec execute status`.", self.graph.tasks()[open].id)))
+        let why =
+            self.schedule.waiting.iter().find(|(at, _)| *at == open).map_or("", |(_, why)| why);
+        Some(Plan::Gate(format!(
+            "{} cannot go on ({why}). See `ospec execute status`.",
+            self.graph.tasks()[open].id
+        )))
     }
 }

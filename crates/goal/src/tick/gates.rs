@@ -9,7 +9,11 @@ use crate::{Goal, Reconciled, files};
 
 impl Goal {
     /// The first gate that is shut, in the designed order.
-    pub(super) fn first_obstacle(&self, config: &Config, reconciled: &Reconciled) -> Result<Option<String>> {
+    pub(super) fn first_obstacle(
+        &self,
+        config: &Config,
+        reconciled: &Reconciled,
+    ) -> Result<Option<String>> {
         match decision_obstacle(&self.desk)?.or_else(|| self.capability_obstacle(config)) {
             Some(obstacle) => Ok(Some(obstacle)),
             None => self.paper_obstacle(reconciled),
@@ -19,7 +23,8 @@ impl Goal {
     /// The same for work that no tick issues, which needs no subagents.
     pub(crate) fn standing_obstacle(&mut self) -> Result<Option<String>> {
         let reconciled = self.reconcile()?;
-        decision_obstacle(&self.desk)?.map_or_else(|| self.paper_obstacle(&reconciled), |obstacle| Ok(Some(obstacle)))
+        decision_obstacle(&self.desk)?
+            .map_or_else(|| self.paper_obstacle(&reconciled), |obstacle| Ok(Some(obstacle)))
     }
 
     fn paper_obstacle(&self, reconciled: &Reconciled) -> Result<Option<String>> {
@@ -34,7 +39,11 @@ impl Goal {
     }
 
     fn no_graph(&self) -> String {
-        format!("There is no task graph. Write {}, and run `{} --once`.", self.desk.absolute(files::GRAPH), self.command("loop run"))
+        format!(
+            "There is no task graph. Write {}, and run `{} --once`.",
+            self.desk.absolute(files::GRAPH),
+            self.command("loop run")
+        )
     }
 
     pub(crate) fn capability_obstacle(&self, config: &Config) -> Option<String> {
@@ -46,15 +55,26 @@ impl Goal {
     }
 
     pub(crate) fn capability_command(&self, config: &Config) -> String {
-        let target = config.target.to_string();
-        let target = if ["shell", "generic"].contains(&&*target) { "HOST" } else { &target };
-        format!("{} --target {target} --harness-interactive true --native-subagents supported", self.command("loop configure"))
+        let target = &config.target;
+        let target = if ["shell", "generic"].contains(&&**target) { "HOST" } else { target };
+        format!(
+            "{} --target {target} --harness-interactive true --native-subagents supported",
+            self.command("loop configure")
+        )
     }
 
     pub(crate) fn graph_obstacle(&self) -> Result<Option<String>> {
         let Some(graph) = self.graph()? else { return Ok(Some(self.no_graph())) };
         let flaws = graph.flaws();
-        let (listed, file) = (text::listed(flaws.iter().map(|flaw| format!("{} ({})", flaw.message, flaw.code))), self.desk.absolute(files::GRAPH));
-        Ok((!flaws.is_empty()).then(|| format!("The task graph is invalid: {listed}. Correct {file}, and run `{} --once`.", self.command("loop run"))))
+        let (listed, file) = (
+            text::listed(flaws.iter().map(|flaw| format!("{} ({})", flaw.message, flaw.code))),
+            self.desk.absolute(files::GRAPH),
+        );
+        Ok((!flaws.is_empty()).then(|| {
+            format!(
+                "The task graph is invalid: {listed}. Correct {file}, and run `{} --once`.",
+                self.command("loop run")
+            )
+        }))
     }
 }

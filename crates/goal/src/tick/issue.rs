@@ -32,13 +32,19 @@ pub(crate) struct Diagnostics {
 }
 
 impl Diagnostics {
-    fn size(work: &Work, config: &Config, adapter: &RuntimeAdapter, tokens_left: Option<u64>) -> Self {
+    fn size(
+        work: &Work,
+        config: &Config,
+        adapter: &RuntimeAdapter,
+        tokens_left: Option<u64>,
+    ) -> Self {
         let (candidates, held_back) = match work {
             Work::Attempts { attempts, held_back } => (attempts.len(), &held_back[..]),
             Work::Reviews(scopes) => (scopes.len(), &[][..]),
             Work::PlanningRepair | Work::Wave(_) | Work::Verification(_) => (1, &[][..]),
         };
-        let (funded, capacity) = (tokens_left.map(|left| left / TOKENS_PER_ACTION), adapter.capacity());
+        let (funded, capacity) =
+            (tokens_left.map(|left| left / TOKENS_PER_ACTION), adapter.capacity());
         let is_unknown = capacity.is_none() && matches!(work, Work::Attempts { .. });
         let caps = [
             ("configured_max_parallel", Some(config.efficiency.max_parallel as usize)),
@@ -48,7 +54,10 @@ impl Diagnostics {
             ("adapter_serial", (!adapter.supports_parallel()).then_some(1)),
         ];
         let emitted = caps.iter().filter_map(|(_, cap)| *cap).fold(candidates, usize::min);
-        let binding = caps.iter().filter(|(_, cap)| emitted < candidates && *cap == Some(emitted)).map(|(reason, _)| reason);
+        let binding = caps
+            .iter()
+            .filter(|(_, cap)| emitted < candidates && *cap == Some(emitted))
+            .map(|(reason, _)| reason);
         Self {
             configured_max_parallel: config.efficiency.max_parallel,
             configured_max_parallel_reason: config.efficiency.max_parallel_reason.clone(),
@@ -88,14 +97,19 @@ struct Heading<'a> {
 
 impl Goal {
     /// Issues as much of `work` as the limits allow. Nothing, if the budget cannot fund one item.
-    pub(super) fn issue(&mut self, work: Work, config: &Config, state: &mut LoopState) -> Result<Option<Vec<Item>>> {
+    pub(super) fn issue(
+        &mut self,
+        work: Work,
+        config: &Config,
+        state: &mut LoopState,
+    ) -> Result<Option<Vec<Item>>> {
         let (now, tokens_left) = (self.now(), state.tokens_left(config));
         let profile = match &work {
             Work::Reviews(scopes) if scopes == &[Scope::Final] => "final_review",
             Work::Reviews(_) => "review",
             _ => "standard",
         };
-        let adapter = config.adapter(now, self.desk.change.project.model(profile, &config.target.to_string()));
+        let adapter = config.adapter(now, self.desk.change.project.model(profile, &config.target));
         let mut diagnostics = Diagnostics::size(&work, config, &adapter, tokens_left);
         let count = diagnostics.effective_emitted;
         if count == 0 {
@@ -104,34 +118,43 @@ impl Goal {
         diagnostics.serial_bottleneck = self.is_bottleneck(&work)?;
         state.iteration += 1;
         let action = format!("loop-action-{}-{}", state.iteration, now.as_millis());
-        let issue = Issue { config, action, number: state.iteration, adapter: Unknown::of(&adapter) };
+        let issue =
+            Issue { config, action, number: state.iteration, adapter: Unknown::of(&adapter) };
         let (phase, mut items) = self.items(work, count, &issue, state)?;
 
         let kind = items.first().map(|item| item.kind).unwrap_or_default();
         let limits = &config.efficiency;
         let minutes = match kind {
-            Kind::Implementation | Kind::PlanningRepair => limits.implementation_max_runtime_minutes,
+            Kind::Implementation | Kind::PlanningRepair => {
+                limits.implementation_max_runtime_minutes
+            }
             Kind::Verification => limits.verification_max_runtime_minutes,
-            Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => limits.review_max_runtime_minutes,
+            Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => {
+                limits.review_max_runtime_minutes
+            }
         };
         let mut item_states = Vec::new();
         for (at, item) in (0_u64..).zip(&mut items) {
-            let share = tokens_left.map(|left| left / count as u64 + u64::from(at < left % count as u64));
+            let share =
+                tokens_left.map(|left| left / count as u64 + u64::from(at < left % count as u64));
             let lease = ItemState::issue(&item.id, now, Millis::minutes(minutes.into()), share);
-            (item.token_allowance, item.heartbeat_due_at, item.absolute_expires_at) = (share, lease.heartbeat_due_at, lease.absolute_expires_at);
+            (item.token_allowance, item.heartbeat_due_at, item.absolute_expires_at) =
+                (share, lease.heartbeat_due_at, lease.absolute_expires_at);
             self.address(item, &issue);
             item_states.push(lease);
         }
-        let details = items.first().map(|first| Unknown::of(&Heading {
-            attempt: state.no_progress_count + 1,
-            expires_at: first.absolute_expires_at,
-            packet_path: &first.packet_path,
-            launch_plan_path: (),
-            instruction_path: &first.packet_path,
-            completion_command: &first.completion_command,
-            expected_evidence_path: &first.expected_evidence_path,
-            progress_fingerprint: &state.progress_fingerprint,
-        }));
+        let details = items.first().map(|first| {
+            Unknown::of(&Heading {
+                attempt: state.no_progress_count + 1,
+                expires_at: first.absolute_expires_at,
+                packet_path: &first.packet_path,
+                launch_plan_path: (),
+                instruction_path: &first.packet_path,
+                completion_command: &first.completion_command,
+                expected_evidence_path: &first.expected_evidence_path,
+                progress_fingerprint: &state.progress_fingerprint,
+            })
+        });
         state.pending_controller_action = Some(Pending {
             action_id: issue.action,
             kind,
@@ -152,36 +175,69 @@ impl Goal {
         let Work::Attempts { attempts, .. } = work else { return Ok(false) };
         let [only] = &attempts[..] else { return Ok(false) };
         let graph = self.tasks()?;
-        let is_other_pending = |at: &usize| *at != only.task && graph.tasks()[*at].status == TaskStatus::Pending;
+        let is_other_pending =
+            |at: &usize| *at != only.task && graph.tasks()[*at].status == TaskStatus::Pending;
         let waiting = graph.dependents(only.task).into_iter().filter(is_other_pending).count();
         Ok(waiting > 0 && waiting == (0..graph.tasks().len()).filter(is_other_pending).count())
     }
 
-    fn items(&mut self, work: Work, count: usize, issue: &Issue, state: &mut LoopState) -> Result<(Phase, Vec<Item>)> {
+    fn items(
+        &mut self,
+        work: Work,
+        count: usize,
+        issue: &Issue,
+        state: &mut LoopState,
+    ) -> Result<(Phase, Vec<Item>)> {
         Ok(match work {
             Work::Reviews(scopes) => {
                 let phase = if scopes == [Scope::Planning] { Phase::Plan } else { Phase::Act };
-                (phase, scopes.into_iter().take(count).map(|scope| self.review_item(scope, issue)).collect::<Result<_>>()?)
+                (
+                    phase,
+                    scopes
+                        .into_iter()
+                        .take(count)
+                        .map(|scope| self.review_item(scope, issue))
+                        .collect::<Result<_>>()?,
+                )
             }
             Work::Attempts { attempts, .. } => {
-                let phase = if attempts.iter().any(|it| it.retry.is_some()) { Phase::Repair } else { Phase::Act };
+                let phase = if attempts.iter().any(|it| it.retry.is_some()) {
+                    Phase::Repair
+                } else {
+                    Phase::Act
+                };
                 let mut starts = Vec::new();
                 for attempt in attempts.into_iter().take(count) {
-                    let noted = attempt.retry.map(|(trigger, why, repair)| self.note_retry(attempt.task, trigger, &why, repair));
+                    let noted = attempt.retry.map(|(trigger, why, repair)| {
+                        self.note_retry(attempt.task, trigger, &why, repair)
+                    });
                     starts.push((attempt.task, noted.transpose()?.flatten()));
                 }
-                (phase, self.start_attempts(starts)?.iter().map(|it| self.worker_item(it, issue)).collect())
+                (
+                    phase,
+                    self.start_attempts(starts)?
+                        .iter()
+                        .map(|it| self.worker_item(it, issue))
+                        .collect(),
+                )
             }
             Work::Wave(context) => {
                 let dispatch = self.start_wave(*context)?;
                 // A new task is no progress, so the count of failures goes on.
-                state.progress_fingerprint = Some(crate::reconcile::progress_fingerprint(&*self.tasks()?));
+                state.progress_fingerprint =
+                    Some(crate::reconcile::progress_fingerprint(&*self.tasks()?));
                 (Phase::Repair, vec![self.worker_item(&dispatch, issue)])
             }
             Work::PlanningRepair => {
                 let id = format!("planning-repair-{}", issue.number);
                 let repair = self.start_planning_repair(&issue.action, &id)?;
-                let item = Item { id, kind: Kind::PlanningRepair, role: "planning_repairer".to_owned(), usage_key: repair.id, ..self.item(&repair.packet_path, files::PLANNING_REPAIR) };
+                let item = Item {
+                    id,
+                    kind: Kind::PlanningRepair,
+                    role: "planning_repairer".to_owned(),
+                    usage_key: repair.id,
+                    ..self.item(&repair.packet_path, files::PLANNING_REPAIR)
+                };
                 (Phase::Repair, vec![item])
             }
             Work::Verification(failing) => {
@@ -207,7 +263,10 @@ impl Goal {
             task_id: Some(dispatch.task_id.clone()),
             role: dispatch.worker_role.clone(),
             usage_key: dispatch.id.clone(),
-            completion_command: format!("{} --status DONE --summary \"...\"", self.completion_command(dispatch)),
+            completion_command: format!(
+                "{} --status DONE --summary \"...\"",
+                self.completion_command(dispatch)
+            ),
             ..self.item(&dispatch.packet_path, &dispatch.record_path)
         }
     }
@@ -215,7 +274,12 @@ impl Goal {
     fn review_item(&mut self, scope: Scope, issue: &Issue) -> Result<Item> {
         let task_id = scope.task_id(&*self.tasks()?).map(str::to_owned);
         let id = format!("review-{}-{}", issue.number, task_id.as_deref().unwrap_or("final"));
-        let binding = Binding { action: &issue.action, item: &id, adapter: issue.adapter.clone(), session: issue.config.session() };
+        let binding = Binding {
+            action: &issue.action,
+            item: &id,
+            adapter: issue.adapter.clone(),
+            session: issue.config.session(),
+        };
         let record = self.request_review(scope, Some(binding))?;
         let kind = match scope {
             Scope::Planning => Kind::PlanningReview,
@@ -232,8 +296,11 @@ impl Goal {
         let expected = (!tests.is_empty()).then(|| tests.join(" && "));
         let command = expected.as_deref().map_or("'<the project test command>'".to_owned(), quote);
         let verify = format!("{} --command {command}", self.command("execute verify"));
-        let bound = format!("--loop-action {} --action-item {id} --executor <child-id>", issue.action);
-        let unmet = String::from_iter(self.verification()?.unmet.iter().map(|id| format!(" --satisfies {}", quote(id))));
+        let bound =
+            format!("--loop-action {} --action-item {id} --executor <child-id>", issue.action);
+        let unmet = String::from_iter(
+            self.verification()?.unmet.iter().map(|id| format!(" --satisfies {}", quote(id))),
+        );
         let mut item = Item {
             kind: Kind::Verification,
             role: "verifier".to_owned(),
@@ -246,16 +313,21 @@ impl Goal {
             ),
             ..self.item("verification.md", files::VERIFICATION)
         };
-        item.details.set("verificationBinding", &self.bind_verification(&issue.action, &id, expected.as_deref())?);
+        item.details.set(
+            "verificationBinding",
+            &self.bind_verification(&issue.action, &id, expected.as_deref())?,
+        );
         Ok(Item { id, verification_command: expected, ..item })
     }
 
     /// Gives an item its commands and its prompt. The commands are never cut.
     fn address(&self, item: &mut Item, issue: &Issue) {
-        let (config, own) = (issue.config, format!("--action-item {} --executor <child-id>", quote(&item.id)));
+        let (config, own) =
+            (issue.config, format!("--action-item {} --executor <child-id>", quote(&item.id)));
         item.heartbeat_command = format!("{} {own}", self.command("loop heartbeat"));
-        item.result_command = format!("{} {own} --exit-code <code> --summary \"...\"", self.command("loop finalize"));
-        (item.target, item.native_session_reported_at) = (config.target.to_string(), config.session());
+        item.result_command =
+            format!("{} {own} --exit-code <code> --summary \"...\"", self.command("loop finalize"));
+        (item.target, item.native_session_reported_at) = (config.target.clone(), config.session());
         item.details.set("instructionPath", &item.packet_path);
         item.details.set("runtimeAdapter", &issue.adapter);
         item.details.set("controllerProvenanceRequired", &true);
@@ -271,12 +343,16 @@ impl Goal {
             "Packet: {}\nCompletion: {}\nController, to claim: {}\nController, afterwards: {}\n",
             item.packet_path, item.completion_command, item.heartbeat_command, item.result_command
         );
-        let allowance = item.token_allowance.map(|tokens| format!(" Use at most {tokens} tokens.")).unwrap_or_default();
+        let allowance = item
+            .token_allowance
+            .map(|tokens| format!(" Use at most {tokens} tokens."))
+            .unwrap_or_default();
         let advice = format!(
             "You are the {}. Work in {stance}. Read the packet first, and end as it says.{allowance}\n{}\nController, between waits of at most 60 seconds: {} --json",
             item.role, item.prompt, self.command("loop poll")
         ).replace("\n\n", "\n");
-        let room = (config.efficiency.prompt_max_chars as usize).saturating_sub(essential.chars().count());
+        let room =
+            (config.efficiency.prompt_max_chars as usize).saturating_sub(essential.chars().count());
         item.prompt = essential + text::head(&advice, room);
     }
 }

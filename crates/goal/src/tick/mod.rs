@@ -39,11 +39,21 @@ pub fn tick(change: &Change) -> Result<Tick> {
 }
 
 /// Runs one tick, and lets `finish` add to the same commit.
-pub(crate) fn tick_and<T>(change: &Change, trigger: &str, finish: impl Fn(&mut Goal, Tick) -> Result<T>) -> Result<T> {
-    let attempt = |obstacle| Goal::update(change, |goal| goal.tick(trigger, obstacle).and_then(|tick| finish(goal, tick)));
+pub(crate) fn tick_and<T>(
+    change: &Change,
+    trigger: &str,
+    finish: impl Fn(&mut Goal, Tick) -> Result<T>,
+) -> Result<T> {
+    let attempt = |obstacle| {
+        Goal::update(change, |goal| {
+            goal.tick(trigger, obstacle).and_then(|tick| finish(goal, tick))
+        })
+    };
     match attempt(None) {
         // A file that cannot be used is a gate. Starting again drops whatever was half issued.
-        Err(error @ (Error::Refused(_) | Error::Store(StoreError::Damaged { .. }))) => attempt(Some(error.to_string())),
+        Err(error @ (Error::Refused(_) | Error::Store(StoreError::Damaged { .. }))) => {
+            attempt(Some(error.to_string()))
+        }
         other => other,
     }
 }
@@ -57,7 +67,10 @@ impl Goal {
         let mut gates_took = 0;
         let end = match (self.held(&config, &state)?, obstacle) {
             (Some(end), _) => end,
-            (None, Some(obstacle)) => End::Gate(format!("{obstacle}. Put that right, and run `{} --once`.", self.command("loop run"))),
+            (None, Some(obstacle)) => End::Gate(format!(
+                "{obstacle}. Put that right, and run `{} --once`.",
+                self.command("loop run")
+            )),
             (None, None) => match self.observe_and_limit(&mut config, &mut state, trigger)? {
                 Err(end) => end,
                 Ok(reconciled) => {
@@ -74,7 +87,12 @@ impl Goal {
             dispatch_count: tick.actions.len(),
             repeated_blocker_count: state.repeated_blocker.count,
         };
-        let entry = Entry { trigger, summary: tick.summary(), verify_passed: tick.verify_passed, ..Entry::default() };
+        let entry = Entry {
+            trigger,
+            summary: tick.summary(),
+            verify_passed: tick.verify_passed,
+            ..Entry::default()
+        };
         if tick.current_step != Phase::Observe {
             self.log(&state, &entry)?;
         }
@@ -87,7 +105,11 @@ impl Goal {
     fn held(&self, config: &Config, state: &LoopState) -> Result<Option<End>> {
         Ok(if config.version != VERSION {
             let file = self.desk.absolute(files::CONFIG);
-            Some(End::Gate(format!("{file} has version {:?}, and only {VERSION} is known. Move it aside, and run `{}`.", config.version, self.command("loop configure"))))
+            Some(End::Gate(format!(
+                "{file} has version {:?}, and only {VERSION} is known. Move it aside, and run `{}`.",
+                config.version,
+                self.command("loop configure")
+            )))
         } else if self.desk.exists(files::STOP)? {
             Some(End::StopFile)
         } else {
@@ -95,7 +117,12 @@ impl Goal {
         })
     }
 
-    fn observe_and_limit(&mut self, config: &mut Config, state: &mut LoopState, trigger: &str) -> Result<std::result::Result<Reconciled, End>> {
+    fn observe_and_limit(
+        &mut self,
+        config: &mut Config,
+        state: &mut LoopState,
+        trigger: &str,
+    ) -> Result<std::result::Result<Reconciled, End>> {
         let is_waiting = !self.observe(config, state, trigger)?;
         let reconciled = if is_waiting { Reconciled::default() } else { self.reconcile()? };
         if !is_waiting && let Some(graph) = self.graph()? {
@@ -106,10 +133,17 @@ impl Goal {
             return Ok(Err(End::Limit(halt)));
         }
         if let Some(batch) = &mut state.pending_controller_action {
-            let owed = batch.each().filter_map(|(item, it)| (std::mem::take(&mut it.undelivered) && !it.status.has_ended()).then(|| item.clone()));
+            let owed = batch.each().filter_map(|(item, it)| {
+                (std::mem::take(&mut it.undelivered) && !it.status.has_ended())
+                    .then(|| item.clone())
+            });
             return Ok(Err(End::Waiting(owed.collect())));
         }
-        Ok(if state.owes_comprehension(config) { Err(End::Paused("comprehension review checkpoint")) } else { Ok(reconciled) })
+        Ok(if state.owes_comprehension(config) {
+            Err(End::Paused("comprehension review checkpoint"))
+        } else {
+            Ok(reconciled)
+        })
     }
 
     fn count_usage(&mut self, state: &mut LoopState) -> Result<()> {
@@ -124,7 +158,9 @@ impl Goal {
         match plan {
             Plan::Gate(reason) => Ok(End::Gate(reason)),
             Plan::Done => Ok(End::Done),
-            Plan::Issue(work) => Ok(self.issue(work, config, state)?.map_or(End::Limit(Halt::TOKENS), End::Issued)),
+            Plan::Issue(work) => {
+                Ok(self.issue(work, config, state)?.map_or(End::Limit(Halt::TOKENS), End::Issued))
+            }
         }
     }
 }

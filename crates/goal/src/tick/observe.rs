@@ -14,7 +14,11 @@ impl Goal {
         Ok(match item.kind {
             Kind::PlanningReview => Some(Scope::Planning),
             Kind::FinalReview => Some(Scope::Final),
-            Kind::TaskReview => self.graph()?.zip(item.task_id.as_ref()).and_then(|(graph, id)| graph.position(id)).map(Scope::Task),
+            Kind::TaskReview => self
+                .graph()?
+                .zip(item.task_id.as_ref())
+                .and_then(|(graph, id)| graph.position(id))
+                .map(Scope::Task),
             Kind::PlanningRepair | Kind::Implementation | Kind::Verification => None,
         })
     }
@@ -24,19 +28,32 @@ impl Goal {
         let unless = |is_there: bool, gap: &str| (!is_there).then(|| gap.to_owned());
         Ok(match item.kind {
             Kind::Implementation => {
-                let record = self.desk.read::<crate::Dispatch>(&files::pair(files::DISPATCHES, &item.usage_key).0)?;
-                unless(record.is_some_and(|it| !it.is_open()), "its worker has not run `ospec execute complete`")
+                let record = self
+                    .desk
+                    .read::<crate::Dispatch>(&files::pair(files::DISPATCHES, &item.usage_key).0)?;
+                unless(
+                    record.is_some_and(|it| !it.is_open()),
+                    "its worker has not run `ospec execute complete`",
+                )
             }
             Kind::PlanningRepair => self.planning_repair_gap()?,
             Kind::Verification => {
                 let last = self.verification()?.last;
-                unless(last.is_some_and(|it| it.loop_action_id.as_deref() == Some(action)), "its verifier has not run `ospec execute verify`")
+                unless(
+                    last.is_some_and(|it| it.loop_action_id.as_deref() == Some(action)),
+                    "its verifier has not run `ospec execute verify`",
+                )
             }
             Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => {
-                let Some(scope) = self.scope_of(item)? else { return Ok(unless(false, "its task has left the graph")) };
+                let Some(scope) = self.scope_of(item)? else {
+                    return Ok(unless(false, "its task has left the graph"));
+                };
                 let review = self.written_standing(scope)?;
                 let is_own = review.dispatch.is_some_and(|it| it.id == item.usage_key);
-                review.void_because.or(unless(is_own && review.decision != Decision::Pending, "its reviewer has not run `ospec execute review-decision`"))
+                review.void_because.or(unless(
+                    is_own && review.decision != Decision::Pending,
+                    "its reviewer has not run `ospec execute review-decision`",
+                ))
             }
         })
     }
@@ -66,18 +83,31 @@ impl Goal {
             Kind::Implementation => self.abandon(&item.usage_key, why),
             Kind::Verification => self.update_verification_binding(action, BindingEvent::Cancelled),
             Kind::PlanningRepair => Ok(()),
-            Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => self.amend_review(&item.usage_key, |record| {
-                (record.reviewer_completed_at, record.reviewer_succeeded) = (Some(now), Some(false));
-            }),
+            Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => {
+                self.amend_review(&item.usage_key, |record| {
+                    (record.reviewer_completed_at, record.reviewer_succeeded) =
+                        (Some(now), Some(false));
+                })
+            }
         }
     }
 
     /// Releases the items that are overdue or, with `force`, all that have not ended. Tells which.
-    pub(crate) fn sweep(&mut self, state: &mut LoopState, force: bool, trigger: &str) -> Result<Vec<String>> {
+    pub(crate) fn sweep(
+        &mut self,
+        state: &mut LoopState,
+        force: bool,
+        trigger: &str,
+    ) -> Result<Vec<String>> {
         let Some(batch) = &mut state.pending_controller_action else { return Ok(Vec::new()) };
         let (action, now, mut released) = (batch.action_id.clone(), self.now(), Vec::new());
         for (item, it) in batch.each().filter(|(_, it)| !it.status.has_ended()) {
-            let Some(why) = it.overdue(now).or(force.then_some("the controller said that its executor is gone")) else { continue };
+            let Some(why) = it
+                .overdue(now)
+                .or(force.then_some("the controller said that its executor is gone"))
+            else {
+                continue;
+            };
             it.expire(why, now);
             let summary = format!("{} expired: {why}", item.id);
             self.release(&action, item, &summary)?;
@@ -94,18 +124,37 @@ impl Goal {
     }
 
     /// Settles the batch if it can, and tells whether none is left.
-    pub(super) fn observe(&mut self, config: &mut Config, state: &mut LoopState, trigger: &str) -> Result<bool> {
+    pub(super) fn observe(
+        &mut self,
+        config: &mut Config,
+        state: &mut LoopState,
+        trigger: &str,
+    ) -> Result<bool> {
         // Only another program leaves this. Whatever it had bound is simply issued again.
         self.desk.remove(files::BINDING_INTENT)?;
         let Some(batch) = &mut state.pending_controller_action else { return Ok(true) };
         self.watch(config, batch)?;
-        let is_proved = |it: &crate::ItemState| it.status == ItemStatus::Running && it.evidence_ready_at.is_some();
-        if !batch.kind.is_review() && batch.item_states.iter().all(|it| it.status.has_ended() || is_proved(it)) {
-            let by_evidence = Ending { exit_code: Some(0), summary: Some("Settled by its evidence.".to_owned()), ..Ending::default() };
-            batch.item_states.iter_mut().filter(|it| is_proved(it)).for_each(|it| it.end(by_evidence.clone(), self.now()));
+        let is_proved = |it: &crate::ItemState| {
+            it.status == ItemStatus::Running && it.evidence_ready_at.is_some()
+        };
+        if !batch.kind.is_review()
+            && batch.item_states.iter().all(|it| it.status.has_ended() || is_proved(it))
+        {
+            let by_evidence = Ending {
+                exit_code: Some(0),
+                summary: Some("Settled by its evidence.".to_owned()),
+                ..Ending::default()
+            };
+            batch
+                .item_states
+                .iter_mut()
+                .filter(|it| is_proved(it))
+                .for_each(|it| it.end(by_evidence.clone(), self.now()));
         }
         self.sweep(state, false, trigger)?;
-        let ended = state.pending_controller_action.take_if(|batch| batch.item_states.iter().all(|it| it.status.has_ended()));
+        let ended = state
+            .pending_controller_action
+            .take_if(|batch| batch.item_states.iter().all(|it| it.status.has_ended()));
         ended.map_or(Ok(false), |batch| self.settle(batch, state).map(|()| true))
     }
 
@@ -124,7 +173,9 @@ impl Goal {
             }
         }
         // No task moves when a verifier runs, so only this count ends a verification that keeps failing.
-        if !gaps.is_empty() || (kind == Kind::Verification && !has_failure && self.failing_checks()?.is_some()) {
+        if !gaps.is_empty()
+            || (kind == Kind::Verification && !has_failure && self.failing_checks()?.is_some())
+        {
             state.count_failure();
         }
         if !gaps.is_empty() || !has_failure {

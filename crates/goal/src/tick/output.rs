@@ -121,9 +121,21 @@ fn cut(whole: &str, chars: usize) -> String {
 impl From<&TaskGraph> for GraphLine {
     fn from(graph: &TaskGraph) -> Self {
         let mut status_counts = BTreeMap::new();
-        graph.tasks().iter().for_each(|task| *status_counts.entry(task.status.to_string()).or_default() += 1);
-        let reviews_pending = graph.tasks().iter().filter(|task| !task.review.is_some_and(Decision::is_approved)).count();
-        Self { graph_status: graph.status(), tasks: graph.tasks().len(), status_counts, reviews_pending }
+        graph
+            .tasks()
+            .iter()
+            .for_each(|task| *status_counts.entry(task.status.to_string()).or_default() += 1);
+        let reviews_pending = graph
+            .tasks()
+            .iter()
+            .filter(|task| !task.review.is_some_and(Decision::is_approved))
+            .count();
+        Self {
+            graph_status: graph.status(),
+            tasks: graph.tasks().len(),
+            status_counts,
+            reviews_pending,
+        }
     }
 }
 
@@ -148,7 +160,10 @@ impl From<Tick> for CompactTick {
         let lean = |item: Item| {
             let adapter: Option<Unknown> = item.details.get("runtimeAdapter").ok().flatten();
             let mut details = Unknown::default();
-            details.set("runtimeAdapterId", &adapter.and_then(|it| it.get::<String>("selectedAdapterId").ok().flatten()));
+            details.set(
+                "runtimeAdapterId",
+                &adapter.and_then(|it| it.get::<String>("selectedAdapterId").ok().flatten()),
+            );
             Item { details, native_session_reported_at: None, verification_command: None, ..item }
         };
         Self {
@@ -182,35 +197,73 @@ impl From<Tick> for CompactTick {
 
 impl Tick {
     pub(super) fn summary(&self) -> &str {
-        self.stop_reason.as_deref().unwrap_or(if self.actions.is_empty() { "Waiting for the batch." } else { "Issued a batch." })
+        self.stop_reason.as_deref().unwrap_or(if self.actions.is_empty() {
+            "Waiting for the batch."
+        } else {
+            "Issued a batch."
+        })
     }
 }
 
 impl Goal {
     /// Stores how the tick ended, and says what the controller does now.
     pub(super) fn conclude(&self, end: End, state: &mut LoopState) -> Result<Tick> {
-        let (run, resume) = (format!("{} --once --compact-json", self.command("loop run")), self.command("loop resume"));
-        let watch = format!("Between waits of at most 60 seconds run `{} --json`. Record each result as it comes, and then run `{run}`.", self.command("loop poll"));
-        let start = format!("Start a fresh subagent on each action's prompt, and claim it at once with its heartbeatCommand. {watch}");
+        let (run, resume) = (
+            format!("{} --once --compact-json", self.command("loop run")),
+            self.command("loop resume"),
+        );
+        let watch = format!(
+            "Between waits of at most 60 seconds run `{} --json`. Record each result as it comes, and then run `{run}`.",
+            self.command("loop poll")
+        );
+        let start = format!(
+            "Start a fresh subagent on each action's prompt, and claim it at once with its heartbeatCommand. {watch}"
+        );
         let (is_issued, is_gate) = (matches!(end, End::Issued(_)), matches!(end, End::Gate(_)));
         let (status, phase, stop_reason, next_instruction, actions) = match end {
             End::Issued(items) => (Status::Running, state.current_step, None, start, items),
-            End::Waiting(items) => (Status::Running, Phase::Observe, None, if items.is_empty() { watch } else { start }, items),
-            End::Gate(reason) => (Status::Blocked, Phase::Gate, Some(reason.clone()), reason, Vec::new()),
+            End::Waiting(items) => (
+                Status::Running,
+                Phase::Observe,
+                None,
+                if items.is_empty() { watch } else { start },
+                items,
+            ),
+            End::Gate(reason) => {
+                (Status::Blocked, Phase::Gate, Some(reason.clone()), reason, Vec::new())
+            }
             End::Limit(halt) => {
-                let way_out = halt.flag.map_or(resume, |flag| format!("{} {flag} VALUE", self.command("loop configure")));
-                let next = format!("Tell the user, and show them {}. If they want to go on, run `{way_out}`.", self.desk.absolute(files::LOG));
+                let way_out = halt.flag.map_or(resume, |flag| {
+                    format!("{} {flag} VALUE", self.command("loop configure"))
+                });
+                let next = format!(
+                    "Tell the user, and show them {}. If they want to go on, run `{way_out}`.",
+                    self.desk.absolute(files::LOG)
+                );
                 (Status::Stopped, Phase::Gate, Some(halt.reason.to_owned()), next, Vec::new())
             }
             End::StopFile => {
-                let next = format!("Start nothing. The user lifts this with `rm {}`.", loopgate_papers::quote(self.desk.absolute(files::STOP).as_str()));
+                let next = format!(
+                    "Start nothing. The user lifts this with `rm {}`.",
+                    loopgate_papers::quote(self.desk.absolute(files::STOP).as_str())
+                );
                 // The file must not undo a pause.
-                let status = if state.status == Status::Paused { Status::Paused } else { Status::Stopped };
+                let status =
+                    if state.status == Status::Paused { Status::Paused } else { Status::Stopped };
                 (status, Phase::Gate, Some("STOP file present".to_owned()), next, Vec::new())
             }
-            End::Paused(reason) => (Status::Paused, Phase::Gate, Some(reason.to_owned()), format!("When the user is ready to go on, run `{resume}`."), Vec::new()),
+            End::Paused(reason) => (
+                Status::Paused,
+                Phase::Gate,
+                Some(reason.to_owned()),
+                format!("When the user is ready to go on, run `{resume}`."),
+                Vec::new(),
+            ),
             End::Done => {
-                let next = format!("Tick the boxes of proposal.md and verification.md that hold, and run `{}`. Commit only after that.", self.command("finalize"));
+                let next = format!(
+                    "Tick the boxes of proposal.md and verification.md that hold, and run `{}`. Commit only after that.",
+                    self.command("finalize")
+                );
                 (Status::Done, Phase::Log, Some("goal verified".to_owned()), next, Vec::new())
             }
         };
@@ -227,7 +280,8 @@ impl Goal {
             iteration: state.iteration,
             status: if is_stop_file { Status::Stopped } else { status },
             current_step: phase,
-            verify_passed: matches!(phase, Phase::Log | Phase::Verify).then_some(status == Status::Done),
+            verify_passed: matches!(phase, Phase::Log | Phase::Verify)
+                .then_some(status == Status::Done),
             pending: state.pending_controller_action.clone().filter(|_| !is_gate),
             actions,
             stopped: is_stop_file || !matches!(status, Status::Running | Status::Paused),
@@ -241,8 +295,12 @@ impl Goal {
                 comprehension_debt_counter: state.comprehension_debt_counter,
             },
             batch_diagnostics: state.last_batch_diagnostics.clone().filter(|_| is_issued),
-            repeated_failure_advisory: (repeats.count >= NOTABLE_REPEATS)
-                .then(|| format!("The same failure has come {} times in a row: {}", repeats.count, repeats.what)),
+            repeated_failure_advisory: (repeats.count >= NOTABLE_REPEATS).then(|| {
+                format!(
+                    "The same failure has come {} times in a row: {}",
+                    repeats.count, repeats.what
+                )
+            }),
             graph: self.graph().ok().flatten().map(|graph| GraphLine::from(&*graph)),
         })
     }

@@ -13,7 +13,13 @@ use crate::state::Entry;
 use crate::{Goal, LoopState, Reconciled, Scope};
 
 impl Goal {
-    pub(super) fn plan(&mut self, config: &Config, state: &mut LoopState, reconciled: &Reconciled, trigger: &str) -> Result<Plan> {
+    pub(super) fn plan(
+        &mut self,
+        config: &Config,
+        state: &mut LoopState,
+        reconciled: &Reconciled,
+        trigger: &str,
+    ) -> Result<Plan> {
         if let Some(obstacle) = self.first_obstacle(config, reconciled)? {
             return Ok(Plan::Gate(obstacle));
         }
@@ -38,8 +44,14 @@ impl Goal {
         let graph = self.tasks()?;
         let mut has_restored = false;
         for (at, task) in graph.tasks().iter().enumerate() {
-            if task.status.is_done() && task.review == Some(Decision::Pending) && self.restore_review(at)? {
-                let summary = format!("Restored the cached approval of {}, whose context is exactly the same.", task.id);
+            if task.status.is_done()
+                && task.review == Some(Decision::Pending)
+                && self.restore_review(at)?
+            {
+                let summary = format!(
+                    "Restored the cached approval of {}, whose context is exactly the same.",
+                    task.id
+                );
                 self.log(state, &Entry { trigger, summary: &summary, ..Entry::default() })?;
                 has_restored = true;
             }
@@ -71,30 +83,45 @@ impl Goal {
             });
         }
         let contexts = self.dispatches()?.iter().filter_map(|it| it.repair_context.as_ref());
-        let owners = contexts.flat_map(|it| &it.cross_task_scope_owner_ids).filter_map(|id| graph.position(id));
+        let owners = contexts
+            .flat_map(|it| &it.cross_task_scope_owner_ids)
+            .filter_map(|id| graph.position(id));
         Ok(Snapshot { graph, schedule, stuck, owners: owners.collect() })
     }
 
     fn why_blocked(&self, graph: &TaskGraph, at: usize, is_deferred: bool) -> Result<Stuck> {
         let task = &graph.tasks()[at];
         let blocker = self.blocker_of(&task.id)?;
-        let summary = blocker.as_ref().and_then(|it| it.summary.clone()).unwrap_or_else(|| "no reason is on record".to_owned());
+        let summary = blocker
+            .as_ref()
+            .and_then(|it| it.summary.clone())
+            .unwrap_or_else(|| "no reason is on record".to_owned());
         if blocker.is_some_and(|it| it.retryable) {
             return Ok(Stuck::Retryable(summary));
         }
         let defer = self.command(&format!("execute defer-blocker {}", quote(&task.id)));
-        let can_defer = !is_deferred && task.status == loopgate_papers::TaskStatus::Blocked && !graph.dependents(at).is_empty();
-        let besides = if can_defer { format!(" With the user's consent, `{defer} --reason WHY` lets its dependents start.") } else { String::new() };
+        let can_defer = !is_deferred
+            && task.status == loopgate_papers::TaskStatus::Blocked
+            && !graph.dependents(at).is_empty();
+        let besides = if can_defer {
+            format!(" With the user's consent, `{defer} --reason WHY` lets its dependents start.")
+        } else {
+            String::new()
+        };
         let (id, status, retry) = (&task.id, task.status, self.retry_command(&task.id));
         let deferred = if is_deferred { ", and deferred only until the final review" } else { "" };
         let summary = text::excerpt(summary.trim_end_matches('.'), 400).into_owned();
-        Ok(Stuck::Gate(format!("{id} is {status}{deferred}: {summary}. When that has changed, run `{retry}`.{besides}")))
+        Ok(Stuck::Gate(format!(
+            "{id} is {status}{deferred}: {summary}. When that has changed, run `{retry}`.{besides}"
+        )))
     }
 
     /// A task in progress that no batch holds may still have a worker, until its time is up.
     fn why_orphaned(&self, id: &str, config: &Config) -> Result<Stuck> {
         let window = Millis::minutes(config.efficiency.implementation_max_runtime_minutes.into());
-        let open = self.last_dispatch(id)?.filter(|it| it.is_open() && self.now() < it.assigned_at + window);
+        let open = self
+            .last_dispatch(id)?
+            .filter(|it| it.is_open() && self.now() < it.assigned_at + window);
         Ok(open.map_or(Stuck::Orphaned, |it| Stuck::Gate(format!(
             "{id} is IN_PROGRESS outside the loop, and its worker has until {} to finish {}. If no worker has it, run `{} --force`.",
             it.assigned_at + window,
@@ -107,27 +134,39 @@ impl Goal {
     fn plan_closeout(&mut self, config: &Config) -> Result<Plan> {
         let review = self.standing(&Scope::Final)?;
         let failed = self.verification()?.last.filter(|last| last.status.is_failure());
-        let has_failed_since = failed.zip(review.dispatch.as_ref()).is_some_and(|(failed, asked)| {
-            asked.after_verification_id.as_ref() != Some(&failed.id) && failed.recorded_at >= asked.assigned_at
-        });
+        let has_failed_since =
+            failed.zip(review.dispatch.as_ref()).is_some_and(|(failed, asked)| {
+                asked.after_verification_id.as_ref() != Some(&failed.id)
+                    && failed.recorded_at >= asked.assigned_at
+            });
         Ok(match review.decision {
             Decision::NeedsChanges => match self.course_of_change(&review, config)? {
                 Course::Repair(context) => Plan::Issue(Work::Wave(context)),
                 Course::Stalled(reason) => Plan::Gate(reason),
             },
             Decision::Blocked => {
-                let (file, run) = (self.desk.absolute(&Scope::Final.artifact(&*self.tasks()?)), self.command("loop run"));
-                Plan::Gate(format!("The final review is BLOCKED. Deal with what {file} names, set its `decision` to PENDING, and run `{run} --once`."))
+                let (file, run) = (
+                    self.desk.absolute(&Scope::Final.artifact(&*self.tasks()?)),
+                    self.command("loop run"),
+                );
+                Plan::Gate(format!(
+                    "The final review is BLOCKED. Deal with what {file} names, set its `decision` to PENDING, and run `{run} --once`."
+                ))
             }
-            decision if decision == Decision::Pending || has_failed_since => Plan::Issue(Work::Reviews(vec![Scope::Final])),
-            _ => self.failing_checks()?.map_or(Plan::Done, |failing| Plan::Issue(Work::Verification(failing))),
+            decision if decision == Decision::Pending || has_failed_since => {
+                Plan::Issue(Work::Reviews(vec![Scope::Final]))
+            }
+            _ => self
+                .failing_checks()?
+                .map_or(Plan::Done, |failing| Plan::Issue(Work::Verification(failing))),
         })
     }
 
     /// What `ospec verify` holds against the goal.
     pub(super) fn failing_checks(&mut self) -> Result<Option<String>> {
         let failing = self.checks()?.into_iter().filter(|check| check.level == Level::Fail);
-        let failing: Vec<_> = failing.map(|check| format!("{}: {}", check.name, check.message)).collect();
+        let failing: Vec<_> =
+            failing.map(|check| format!("{}: {}", check.name, check.message)).collect();
         Ok((!failing.is_empty()).then(|| failing.join("; ")))
     }
 }

@@ -68,33 +68,46 @@ impl Goal {
             Ok(TaskStatus::NeedsContext) => "missing_context",
             _ => EXTERNAL,
         };
-        let next = if retryable { format!("{} --once", self.command("loop run")) } else { self.retry_command(&ended.task_id) };
-        self.save_blocker("", Blocker {
-            task_id: ended.task_id.clone(),
-            task_title: ended.task_title.clone(),
-            status: ended.status.clone(),
-            judgment_required: !retryable,
-            escalation_reason: reason.to_owned(),
-            retryable,
-            worker_role: ended.worker_role.clone(),
-            summary: ended.summary.clone(),
-            dispatch_id: Some(ended.id.clone()),
-            dispatch_record_path: Some(ended.record_path.clone()),
-            task_graph_path: files::GRAPH.to_owned(),
-            session_path: files::SESSION.to_owned(),
-            next_actions: vec![next],
-            ..Blocker::default()
-        })
+        let next = if retryable {
+            format!("{} --once", self.command("loop run"))
+        } else {
+            self.retry_command(&ended.task_id)
+        };
+        self.save_blocker(
+            "",
+            Blocker {
+                task_id: ended.task_id.clone(),
+                task_title: ended.task_title.clone(),
+                status: ended.status.clone(),
+                judgment_required: !retryable,
+                escalation_reason: reason.to_owned(),
+                retryable,
+                worker_role: ended.worker_role.clone(),
+                summary: ended.summary.clone(),
+                dispatch_id: Some(ended.id.clone()),
+                dispatch_record_path: Some(ended.record_path.clone()),
+                task_graph_path: files::GRAPH.to_owned(),
+                session_path: files::SESSION.to_owned(),
+                next_actions: vec![next],
+                ..Blocker::default()
+            },
+        )
     }
 
     fn save_blocker(&mut self, ending: &str, mut blocker: Blocker) -> Result<()> {
         // The last name counts, so it must sort last even if the clock has stood still or gone back.
         let last = self.blocker_of(&blocker.task_id)?.map(|last| last.created_at + Millis(1));
         blocker.created_at = self.now().max(last.unwrap_or_default());
-        blocker.id = format!("blocker-{}-{}{ending}", blocker.created_at.stamp(), safe(&blocker.task_id));
+        blocker.id =
+            format!("blocker-{}-{}{ending}", blocker.created_at.stamp(), safe(&blocker.task_id));
         (blocker.record_path, blocker.report_path) = files::pair(files::BLOCKERS, &blocker.id);
         let summary = blocker.summary.as_deref().unwrap_or("No reason was given.");
-        let page = format!("# {} is {}\n\n{summary}\n\nNext: `{}`\n", blocker.task_id, blocker.status, blocker.next_actions.join("`, `"));
+        let page = format!(
+            "# {} is {}\n\n{summary}\n\nNext: `{}`\n",
+            blocker.task_id,
+            blocker.status,
+            blocker.next_actions.join("`, `")
+        );
         self.desk.write_text(&blocker.report_path, &page)?;
         self.desk.write(&blocker.record_path, &blocker)
     }
@@ -102,12 +115,17 @@ impl Goal {
     /// Ends an attempt whose executor is gone. One that has already reported stands as it is.
     pub(crate) fn abandon(&mut self, dispatch: &str, why: &str) -> Result<()> {
         let open = self.dispatches()?.iter().rfind(|it| it.id == dispatch && it.is_open()).cloned();
-        let Some((at, attempt)) = open.and_then(|it| Some((self.tasks().ok()?.position(&it.task_id)?, it))) else {
+        let Some((at, attempt)) =
+            open.and_then(|it| Some((self.tasks().ok()?.position(&it.task_id)?, it)))
+        else {
             return Ok(());
         };
         // Nobody has lifted a worker's own blocker, if it was the loop that tried again.
         let was_automatic = || -> Result<bool> {
-            Ok(self.retries_of(&attempt.task_id)?.last().is_some_and(|it| it.trigger == Some(Trigger::WorkerStatus)))
+            Ok(self
+                .retries_of(&attempt.task_id)?
+                .last()
+                .is_some_and(|it| it.trigger == Some(Trigger::WorkerStatus)))
         };
         let durable = self.blocker_of(&attempt.task_id)?.filter(|it| !it.retryable);
         let durable = if durable.is_some() && was_automatic()? { durable } else { None };
@@ -119,9 +137,14 @@ impl Goal {
     /// Lets the tasks that need a blocked one start. It still stands before the final review.
     pub fn defer_blocker(&mut self, id: &str, reason: &str) -> Result<()> {
         let (_, task) = self.task(id)?;
-        let is_external = |it: &Blocker| it.escalation_reason == EXTERNAL && it.dispatch_id.is_some();
-        let Some(blocker) = self.blocker_of(id)?.filter(|it| task.status == TaskStatus::Blocked && is_external(it)) else {
-            refuse!("only a task whose own worker reported BLOCKED can be deferred, and {id} is not one");
+        let is_external =
+            |it: &Blocker| it.escalation_reason == EXTERNAL && it.dispatch_id.is_some();
+        let Some(blocker) =
+            self.blocker_of(id)?.filter(|it| task.status == TaskStatus::Blocked && is_external(it))
+        else {
+            refuse!(
+                "only a task whose own worker reported BLOCKED can be deferred, and {id} is not one"
+            );
         };
         if blocker.summary.as_deref().is_none_or(|summary| summary.trim().is_empty()) {
             refuse!("the blocker of {id} has no summary, so nobody could tell what is put off");

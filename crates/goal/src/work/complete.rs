@@ -52,7 +52,8 @@ impl Goal {
     }
 
     fn open_attempt(&self, task: &Task, named: Option<&str>) -> Result<Dispatch> {
-        let attempts: Vec<_> = self.dispatches()?.iter().filter(|it| it.task_id == task.id).collect();
+        let attempts: Vec<_> =
+            self.dispatches()?.iter().filter(|it| it.task_id == task.id).collect();
         let id = &task.id;
         let attempt = match (named, &attempts[..]) {
             (None, []) => {
@@ -66,14 +67,19 @@ impl Goal {
                 });
             }
             (None, [only]) => *only,
-            (None, _) => refuse!("{id} has had several attempts, so name yours with --dispatch, as its packet does"),
+            (None, _) => refuse!(
+                "{id} has had several attempts, so name yours with --dispatch, as its packet does"
+            ),
             (Some(named), _) => match attempts.iter().find(|it| it.id == named) {
                 Some(found) => found,
                 None => refuse!("{id} has no dispatch {named:?}"),
             },
         };
         if attempts.last().is_some_and(|last| last.id != attempt.id) {
-            refuse!("{} is superseded: another worker now has {id}, so stop working on it", attempt.id);
+            refuse!(
+                "{} is superseded: another worker now has {id}, so stop working on it",
+                attempt.id
+            );
         }
         if !attempt.is_open() {
             refuse!("{} has already ended as {}", attempt.id, attempt.status);
@@ -81,9 +87,16 @@ impl Goal {
         Ok(attempt.clone())
     }
 
-    pub(crate) fn end_attempt(&mut self, at: usize, attempt: Dispatch, status: TaskStatus, summary: Option<String>) -> Result<Dispatch> {
+    pub(crate) fn end_attempt(
+        &mut self,
+        at: usize,
+        attempt: Dispatch,
+        status: TaskStatus,
+        summary: Option<String>,
+    ) -> Result<Dispatch> {
         let compared = |now: DocumentState| {
-            let before = attempt.documentation_baseline.iter().find(|before| before.path == now.path);
+            let before =
+                attempt.documentation_baseline.iter().find(|before| before.path == now.path);
             DocumentState {
                 baseline_exists: before.map(|it| it.exists),
                 baseline_content_hash: before.and_then(|it| it.content_hash.clone()),
@@ -128,7 +141,11 @@ impl Goal {
             }
             match Usage::parse(&self.desk.bytes(file)?.unwrap_or_default()) {
                 Ok(usage) => {
-                    let task = self.dispatches()?.iter().find(|it| it.id == id).map(|it| it.task_id.as_str());
+                    let task = self
+                        .dispatches()?
+                        .iter()
+                        .find(|it| it.id == id)
+                        .map(|it| it.task_id.as_str());
                     metrics.record(id, task, usage, self.now());
                     has_news = true;
                 }

@@ -129,20 +129,33 @@ impl Goal {
     pub(crate) fn documents_of(&self, task: &Task) -> Result<Vec<DocumentState>> {
         let state = |path: &String| -> Result<_> {
             let inside = path.replace('\\', "/").parse::<RelPath>().ok();
-            let is_file = |file: &RelPath| !self.desk.change.project.root().join(file.as_str()).is_dir();
-            let bytes = inside.filter(is_file).map(|file| self.desk.transaction.bytes(&file)).transpose()?.flatten();
+            let is_file =
+                |file: &RelPath| !self.desk.change.project.root().join(file.as_str()).is_dir();
+            let bytes = inside
+                .filter(is_file)
+                .map(|file| self.desk.transaction.bytes(&file))
+                .transpose()?
+                .flatten();
             let hashed = |bytes: Vec<u8>| match text::decode(&bytes) {
                 Ok(text) => hash::text(&text),
                 Err(_) => loopgate_core::sha256(&bytes),
             };
             let content_hash = bytes.map(hashed);
-            Ok(DocumentState { path: path.clone(), exists: content_hash.is_some(), content_hash, ..DocumentState::default() })
+            Ok(DocumentState {
+                path: path.clone(),
+                exists: content_hash.is_some(),
+                content_hash,
+                ..DocumentState::default()
+            })
         };
         task.documentation_updates.iter().map(state).collect()
     }
 
     /// Starts an attempt at each of these tasks, with what it is to repair, and ends any older one.
-    pub(crate) fn start_attempts(&mut self, starts: Vec<(usize, Option<RepairContext>)>) -> Result<Vec<Dispatch>> {
+    pub(crate) fn start_attempts(
+        &mut self,
+        starts: Vec<(usize, Option<RepairContext>)>,
+    ) -> Result<Vec<Dispatch>> {
         let graph = self.tasks()?;
         let (head, is_dirty) = (self.head()?, self.git()?.map(|git| !git.dirty.is_empty()));
         let (mut superseded, mut started) = (Vec::new(), Vec::new());
@@ -178,7 +191,9 @@ impl Goal {
             started.push(dispatch);
         }
         drop(graph);
-        self.edit_graph(|graph| places.iter().for_each(|at| graph.set_status(*at, TaskStatus::InProgress)))?;
+        self.edit_graph(|graph| {
+            places.iter().for_each(|at| graph.set_status(*at, TaskStatus::InProgress))
+        })?;
         self.save_dispatches(&[superseded, started.clone()].concat())?;
         Ok(started)
     }
@@ -189,7 +204,10 @@ impl Goal {
             refuse!("{obstacle}");
         }
         if self.has_loop()? && !self.standing(&crate::Scope::Planning)?.decision.is_approved() {
-            refuse!("the plan has no approved review; `{} --once` issues one", self.command("loop run"));
+            refuse!(
+                "the plan has no approved review; `{} --once` issues one",
+                self.command("loop run")
+            );
         }
         self.workspace_obstacle()?.map_or(Ok(()), |obstacle| refuse!("{obstacle}"))
     }
@@ -202,7 +220,11 @@ impl Goal {
             Some((at, _)) if schedule.ready.contains(&at) => vec![at],
             Some((at, task)) => {
                 let why = schedule.waiting.iter().find(|(waiting, _)| *waiting == at);
-                refuse!("{} cannot start: {}", task.id, why.map_or(format!("status:{}", task.status), |(_, why)| why.clone()));
+                refuse!(
+                    "{} cannot start: {}",
+                    task.id,
+                    why.map_or(format!("status:{}", task.status), |(_, why)| why.clone())
+                );
             }
             None => schedule.dispatchable.into_iter().take(limit.unwrap_or(usize::MAX)).collect(),
         };

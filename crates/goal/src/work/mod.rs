@@ -6,7 +6,6 @@ mod dispatch;
 mod retry;
 mod schedule;
 
-
 pub use complete::Completion;
 pub(crate) use dispatch::Session;
 pub use dispatch::{Dispatch, DocumentState};

@@ -41,10 +41,15 @@ pub(crate) struct Candidates<'a> {
 /// As many of the candidates as share no file, in the order given.
 ///
 /// Those that are `solitary` go alone, and only when nothing else can.
-pub(crate) fn conflict_free(graph: &TaskGraph, candidates: Candidates, solitary: impl Fn(usize) -> bool) -> Vec<usize> {
+pub(crate) fn conflict_free(
+    graph: &TaskGraph,
+    candidates: Candidates,
+    solitary: impl Fn(usize) -> bool,
+) -> Vec<usize> {
     let Candidates { tasks, running } = candidates;
     let together = tasks.iter().copied().filter(|at| !solitary(*at)).take(WIDEST_BATCH * 2);
-    let batch = wave(together, running, WIDEST_BATCH + running.len(), |a, b| graph.conflicts(a, b)).ready;
+    let batch =
+        wave(together, running, WIDEST_BATCH + running.len(), |a, b| graph.conflicts(a, b)).ready;
     let alone = tasks.iter().copied().find(|at| solitary(*at) && running.is_empty());
     if batch.is_empty() { Vec::from_iter(alone) } else { batch }
 }
@@ -52,10 +57,14 @@ pub(crate) fn conflict_free(graph: &TaskGraph, candidates: Candidates, solitary:
 impl Schedule {
     pub(crate) fn of(graph: &TaskGraph, deferred: Vec<usize>, gating: ReviewGating) -> Self {
         let tasks = graph.tasks();
-        let having = |wanted: fn(TaskStatus) -> bool| (0..tasks.len()).filter(|at| wanted(tasks[*at].status)).collect();
+        let having = |wanted: fn(TaskStatus) -> bool| {
+            (0..tasks.len()).filter(|at| wanted(tasks[*at].status)).collect()
+        };
         let mut schedule = Self {
             running: having(|status| status == TaskStatus::InProgress),
-            blocked: having(|status| matches!(status, TaskStatus::Blocked | TaskStatus::NeedsContext)),
+            blocked: having(|status| {
+                matches!(status, TaskStatus::Blocked | TaskStatus::NeedsContext)
+            }),
             completed: having(TaskStatus::is_done),
             deferred,
             ..Self::default()
@@ -77,7 +86,8 @@ impl Schedule {
         let holds_up = |needed: &usize| {
             let task = &tasks[*needed];
             let review = task.review.unwrap_or(Decision::Pending);
-            let is_trusted = review.is_approved() || (gating == ReviewGating::Optimistic && review == Decision::Pending);
+            let is_trusted = review.is_approved()
+                || (gating == ReviewGating::Optimistic && review == Decision::Pending);
             match task.status.is_done() {
                 _ if self.deferred.contains(needed) => None,
                 false => Some(format!("waiting_for:{}", task.id)),
@@ -89,7 +99,9 @@ impl Schedule {
 
     pub(crate) fn clash(&self, graph: &TaskGraph, at: usize) -> Option<String> {
         let tasks = graph.tasks();
-        let clashes = |other: usize| graph.conflicts(at, other) || !(tasks[at].parallelizable && tasks[other].parallelizable);
+        let clashes = |other: usize| {
+            graph.conflicts(at, other) || !(tasks[at].parallelizable && tasks[other].parallelizable)
+        };
         let rival = self.running.iter().find(|other| **other != at && clashes(**other))?;
         Some(format!("conflicts_with_running:{}", tasks[*rival].id))
     }
@@ -100,11 +112,19 @@ impl Goal {
     pub fn schedule(&self) -> Result<Schedule> {
         let Some(graph) = self.graph()? else { return Ok(Schedule::default()) };
         let mut deferred = Vec::new();
-        for (at, task) in graph.tasks().iter().enumerate().filter(|(_, task)| task.status == TaskStatus::Blocked) {
-            let is_deferred = self.blocker_of(&task.id)?.is_some_and(|it| it.deferred_to_final_review == Some(true));
+        for (at, task) in
+            graph.tasks().iter().enumerate().filter(|(_, task)| task.status == TaskStatus::Blocked)
+        {
+            let is_deferred = self
+                .blocker_of(&task.id)?
+                .is_some_and(|it| it.deferred_to_final_review == Some(true));
             deferred.extend(is_deferred.then_some(at));
         }
-        let gating = if self.has_loop()? { self.config()?.efficiency.review_gating } else { ReviewGating::Strict };
+        let gating = if self.has_loop()? {
+            self.config()?.efficiency.review_gating
+        } else {
+            ReviewGating::Strict
+        };
         Ok(Schedule::of(&graph, deferred, gating))
     }
 

@@ -5,9 +5,13 @@ use loopgate_goal::{Goal, LoopStatus, Tick};
 
 pub(super) fn tick(tick: &Tick) -> String {
     let mut lines = vec![format!("Loop {} at iteration {}", tick.status, tick.iteration)];
-    lines.extend(tick.stop_reason.iter().filter(|reason| **reason != tick.next_instruction).cloned());
+    lines.extend(
+        tick.stop_reason.iter().filter(|reason| **reason != tick.next_instruction).cloned(),
+    );
     lines.extend(tick.feedback.iter().map(|feedback| format!("Feedback: {feedback}")));
-    lines.extend(tick.actions.iter().map(|item| format!("\n{} ({})\n{}\n", item.id, item.kind, item.prompt)));
+    lines.extend(
+        tick.actions.iter().map(|item| format!("\n{} ({})\n{}\n", item.id, item.kind, item.prompt)),
+    );
     lines.push(tick.next_instruction.clone());
     lines.join("\n")
 }
@@ -16,7 +20,10 @@ pub(super) fn status(LoopStatus { state, planning_decision, .. }: &LoopStatus) -
     let mut lines = vec![
         format!("Loop {} at iteration {}", state.status, state.iteration),
         format!("Planning review: {planning_decision}"),
-        format!("Tokens reported: {}; failures since the last progress: {}", state.tokens_used, state.no_progress_count),
+        format!(
+            "Tokens reported: {}; failures since the last progress: {}",
+            state.tokens_used, state.no_progress_count
+        ),
     ];
     for item in state.pending_controller_action.iter().flat_map(|batch| &batch.item_states) {
         let holder = item.executor_id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();

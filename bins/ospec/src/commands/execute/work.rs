@@ -99,13 +99,29 @@ pub(crate) enum Command {
     Repair(At),
 }
 
-fn input<T>(context: &Context, file: &Utf8PathBuf, parse: fn(&[u8]) -> Result<T, String>) -> Result<T> {
-    parse(&context.read_input(file)?).map_err(|cause| Error::refused(format!("cannot use {file}: {cause}")))
+fn input<T>(
+    context: &Context,
+    file: &Utf8PathBuf,
+    parse: fn(&[u8]) -> Result<T, String>,
+) -> Result<T> {
+    parse(&context.read_input(file)?)
+        .map_err(|cause| Error::refused(format!("cannot use {file}: {cause}")))
 }
 
-fn hand_over(context: &Context, at: &At, start: impl FnOnce(&mut Goal) -> Result<Vec<Dispatch>>) -> Result<u8> {
+fn hand_over(
+    context: &Context,
+    at: &At,
+    start: impl FnOnce(&mut Goal) -> Result<Vec<Dispatch>>,
+) -> Result<u8> {
     let folder = at.change(context)?.path();
-    let line = |it: &Dispatch| format!("Dispatched {} as {}. Give a fresh worker {}", it.task_id, it.id, folder.join(&it.packet_path));
+    let line = |it: &Dispatch| {
+        format!(
+            "Dispatched {} as {}. Give a fresh worker {}",
+            it.task_id,
+            it.id,
+            folder.join(&it.packet_path)
+        )
+    };
     context.success(&at.update(context, start)?.iter().map(line).collect::<Vec<_>>().join("\n✓ "))
 }
 
@@ -113,8 +129,10 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         match self {
             Self::Complete { task, at, dispatch, status, summary, report_file, usage_file } => {
-                let report = report_file.map(|file| input(context, &file, Report::parse)).transpose()?;
-                let usage = usage_file.map(|file| input(context, &file, Usage::parse)).transpose()?;
+                let report =
+                    report_file.map(|file| input(context, &file, Report::parse)).transpose()?;
+                let usage =
+                    usage_file.map(|file| input(context, &file, Usage::parse)).transpose()?;
                 let completion = Completion { dispatch, status, summary, report, usage };
                 let ended = at.update(context, |goal| goal.complete(&task, completion))?;
                 context.success(&format!("{task} is {}", ended.status))
@@ -124,17 +142,23 @@ impl Command {
                 let written = at.update(context, |goal| goal.record_ruling(&review, &ruling))?;
                 context.success(&format!("Wrote {} to {written}", ruling.decision))
             }
-            Self::Dispatch { at, task, limit } => hand_over(context, &at, |goal| goal.dispatch(task.as_deref(), limit.map(NonZeroUsize::get))),
-            Self::Retry { at, task, run, summary, force } => {
-                hand_over(context, &at, |goal| Ok(vec![goal.retry(&task, run.as_deref(), summary.as_deref(), force)?]))
-            }
+            Self::Dispatch { at, task, limit } => hand_over(context, &at, |goal| {
+                goal.dispatch(task.as_deref(), limit.map(NonZeroUsize::get))
+            }),
+            Self::Retry { at, task, run, summary, force } => hand_over(context, &at, |goal| {
+                Ok(vec![goal.retry(&task, run.as_deref(), summary.as_deref(), force)?])
+            }),
             Self::DeferBlocker { task, at, reason } => {
                 at.update(context, |goal| goal.defer_blocker(&task, &reason))?;
                 context.success(&format!("{task} stays BLOCKED, and its dependents may start"))
             }
             Self::Review { at, task, .. } => {
-                let asked = at.update(context, |goal| goal.request_review_by_hand(task.as_deref()))?;
-                context.success(&format!("Give a fresh reviewer {}", at.change(context)?.path().join(asked.packet_path)))
+                let asked =
+                    at.update(context, |goal| goal.request_review_by_hand(task.as_deref()))?;
+                context.success(&format!(
+                    "Give a fresh reviewer {}",
+                    at.change(context)?.path().join(asked.packet_path)
+                ))
             }
             Self::Repair(at) => hand_over(context, &at, |goal| Ok(vec![goal.repair_by_hand()?])),
         }
