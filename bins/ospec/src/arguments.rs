@@ -10,8 +10,8 @@ const WITH_ACTIONS: [&str; 2] = ["loop", "execute"];
 /// The commands whose first argument is a new name, so that `help` would be taken for one.
 const WITH_NAMES: [&str; 3] = ["goal", "change", "new"];
 /// Commands of OSpec that this program does not have.
-const NOT_PROVIDED: &str = "batch brainstorm changes docs index layout plan plugins progress queue \
-                            run skill skills triage workflow";
+const NOT_PROVIDED: &str = "batch brainstorm changes docs index layout plugins progress queue \
+                            run skill skills workflow";
 
 /// A command line that asks for more than help.
 #[derive(Default)]

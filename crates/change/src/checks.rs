@@ -207,7 +207,7 @@ impl Desk {
     /// Why its folder is not one that can be archived.
     pub(crate) fn misplacement(&self) -> Option<String> {
         let (folder, active) = (&self.change.folder, self.change.project.managed("changes/active"));
-        (folder.parent().as_ref() != Some(&active))
+        (!self.change.is_active())
             .then(|| format!("{folder} is not directly in {active}, so it cannot be archived"))
     }
 

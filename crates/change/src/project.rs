@@ -161,6 +161,11 @@ impl Change {
         self.folder.file_name()
     }
 
+    /// Whether it lies directly in `changes/active`.
+    pub fn is_active(&self) -> bool {
+        self.folder.parent() == Some(self.project.managed("changes/active"))
+    }
+
     /// Its folder on this machine.
     pub fn path(&self) -> Utf8PathBuf {
         self.project.root.join(self.folder.as_str())

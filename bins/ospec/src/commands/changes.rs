@@ -1,10 +1,13 @@
 //! The commands that begin a change or a goal.
 
 use camino::Utf8PathBuf;
-use loopgate_change::{Change, Desk, NewChange, Result};
+use loopgate_change::{Change, Desk, Error, NewChange, Result};
 use loopgate_core::text::listed;
+use loopgate_goal::Goal;
+use loopgate_harness::Config;
 use loopgate_papers::quote;
 
+use super::controller::configure::CapabilityArgs;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
@@ -16,6 +19,8 @@ pub(crate) enum Command {
     Goal {
         #[command(flatten)]
         begin: Begin,
+        #[command(flatten)]
+        capability: CapabilityArgs,
     },
 }
 
@@ -85,7 +90,11 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         match self {
             Self::Change(begin) => begin.create(context, false, |_| Ok(())),
-            Self::Goal { begin } => begin.create(context, true, |_| Ok(())),
+            Self::Goal { begin, capability } => begin.create(context, true, |desk| {
+                let mut config = Config::new(desk.now());
+                config.apply(capability.into_configure(), desk.now()).map_err(Error::refused)?;
+                Goal::start_loop(desk, config)
+            }),
         }
     }
 }

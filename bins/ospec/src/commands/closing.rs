@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_change::{Change, Check, Desk, Error, Forced, Level, Project, Result, refuse};
 use loopgate_core::text::{self, counted, listed};
+use loopgate_goal::Goal;
 
 use crate::context::Context;
 
@@ -54,14 +55,34 @@ fn is_goal(change: &Change) -> Result<bool> {
 }
 
 fn checks(change: &Change) -> Result<Vec<Check>> {
-    change.rehearse()?.classic_checks()
+    if !is_goal(change)? {
+        return change.rehearse()?.classic_checks();
+    }
+    // What is in the archive is history, and is never brought up to date.
+    if change.is_active() {
+        Goal::update(change, Goal::checks)
+    } else {
+        Goal::rehearse(change)?.checks()
+    }
 }
 
 /// Opens a change, and says what keeps it out of the archive.
 fn assess(change: &Change, is_dry: bool) -> Result<(Desk, Vec<String>)> {
+    let is_dry = is_dry || !change.is_active();
+    if is_goal(change)? {
+        let mut goal = if is_dry { Goal::rehearse(change) } else { Goal::open(change) }?;
+        let obstacles = goal.finalize_obstacles()?;
+        return Ok((goal.into_desk(), obstacles));
+    }
     let desk = if is_dry { change.rehearse() } else { change.open() }?;
     let obstacles = desk.classic_obstacles()?;
     Ok((desk, obstacles))
+}
+
+/// Lines that tell which of a goal's evidence is only reported. Damage is for the checks to name.
+pub(super) fn evidence_notes(change: &Change) -> String {
+    let notes = Goal::rehearse(change).and_then(|goal| goal.evidence_notes());
+    notes.unwrap_or_default().iter().map(|note| format!("\n{note}")).collect()
 }
 
 fn not_ready(change: &Change, obstacles: &[String]) -> Error {
@@ -113,6 +134,7 @@ fn archive(
         return context.success(&format!("Archived to {place}"));
     }
     let change = context.change(path)?;
+    let notes = evidence_notes(&change);
     for _ in 0..ASSESSMENTS {
         let moved = match force {
             Some((name, reason)) => archive_by_force(&change, name, reason),
@@ -123,7 +145,7 @@ fn archive(
         };
         if !matches!(moved, Err(Error::Disturbed)) {
             let how = if force.is_some() { " as incomplete" } else { "" };
-            return context.success(&format!("Archived{how} to {}", moved?));
+            return context.success(&format!("Archived{how} to {}{notes}", moved?));
         }
     }
     Err(Error::Disturbed)

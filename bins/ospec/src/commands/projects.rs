@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use loopgate_change::{NewProject, Project, Result};
 use loopgate_core::{RelPath, text::listed};
 
-use super::setup;
+use super::{closing, setup};
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
@@ -148,8 +148,10 @@ fn status(context: &Context, path: Option<Utf8PathBuf>) -> Result<u8> {
         ))?;
     }
     let layout = if project.is_nested() { "nested" } else { "classic" };
+    let notes =
+        String::from_iter(project.changes_in("active")?.iter().map(closing::evidence_notes));
     let (root, mode, brief) = (project.root(), project.mode(), project.brief()?);
     context.prose(&format!(
-        "Path: {root}\nInitialized: yes\nLayout: {layout}\nMode: {mode}\n\n{brief}"
+        "Path: {root}\nInitialized: yes\nLayout: {layout}\nMode: {mode}\n\n{brief}{notes}"
     ))
 }
