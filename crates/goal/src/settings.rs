@@ -19,7 +19,7 @@ impl Goal {
         if has_loop || self.desk.exists(files::STATE)? || self.desk.exists(files::LOG)? {
             self.save_config(&config)?;
         } else {
-            Self::start_loop(&mut self.desk, config.clone())?;
+            Self::start_loop(&mut self.desk, &config)?;
         }
         Ok(config)
     }

@@ -93,7 +93,7 @@ impl Command {
             Self::Goal { begin, capability } => begin.create(context, true, |desk| {
                 let mut config = Config::new(desk.now());
                 config.apply(capability.into_configure(), desk.now()).map_err(Error::refused)?;
-                Goal::start_loop(desk, config)
+                Goal::start_loop(desk, &config)
             }),
         }
     }
