@@ -1,6 +1,6 @@
 //! The commands on a whole project: `init`, `update`, `status` and `session`.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_change::{NewProject, Project, Result};
 use loopgate_core::{RelPath, text::listed};
 
@@ -81,7 +81,7 @@ impl Command {
                 let written = project.update(&setup::refresh(context, &project)?)?;
                 context.success(&format!("{} is up to date. {}", project.root(), wrote(&written)))
             }
-            Self::Status { path } => status(context, path),
+            Self::Status { path } => status(context, path.as_deref()),
             Self::Session(Session { action: Some(SessionAction::Hook(hook)), .. }) => {
                 hook.run(context)
             }
@@ -134,8 +134,8 @@ impl Init {
     }
 }
 
-fn status(context: &Context, path: Option<Utf8PathBuf>) -> Result<u8> {
-    let folder = Project::locate(&context.here, path.as_deref())?;
+fn status(context: &Context, path: Option<&Utf8Path>) -> Result<u8> {
+    let folder = Project::locate(&context.here, path)?;
     if !Project::is_at_or_above(&folder) {
         return context.prose(&format!(
             "Path: {folder}\nInitialized: no\n\nMake it a project with `ospec init`."
