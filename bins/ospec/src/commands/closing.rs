@@ -107,7 +107,7 @@ fn verify(context: &Context, change: &Change) -> Result<u8> {
     if !failed.is_empty() {
         refuse!("{} fails these checks: {}", change.name(), listed(failed));
     }
-    context.success(&format!("No check of {} fails", change.name()))
+    context.success(&format!("No check of {} fails{}", change.name(), evidence_notes(change)))
 }
 
 /// Finishes an archive that was cut short, if that is the change that `path` means.
