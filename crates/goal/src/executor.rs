@@ -19,6 +19,8 @@ pub struct Beat {
     pub lease_expires_at: Timestamp,
     /// How long after it was due the first claim came.
     pub late_by: Option<Millis>,
+    /// Whether a reviewer has the id of a worker whose work it is to judge.
+    pub is_own_work: bool,
 }
 
 /// Whether it is worth ticking.
@@ -89,10 +91,20 @@ impl Goal {
         let is_new = it
             .beat(executor, lease.unwrap_or(LEASE), now)
             .map_err(|why| Error::refused(format!("{id} cannot be claimed: {why}")))?;
+        let (lease_expires_at, late_by) =
+            (it.lease_expires_at, it.claimed_late_by_ms.filter(|_| is_new));
+        let builder = item.task_id.as_ref().and_then(|task| state.builders.get(task));
         let beat = Beat {
-            lease_expires_at: it.lease_expires_at,
-            late_by: it.claimed_late_by_ms.filter(|_| is_new),
+            lease_expires_at,
+            late_by,
+            is_own_work: item.kind.is_review() && builder.is_some_and(|id| id == executor),
         };
+        if let Some(task) = item.task_id.filter(|_| item.kind == Kind::Implementation) {
+            state.builders.insert(task, executor.to_owned());
+        }
+        if beat.is_own_work {
+            state.self_reviews.insert(item.id);
+        }
         if is_new && item.kind.is_review() {
             self.amend_review(&item.usage_key, |record| {
                 (record.reviewer_executor_id, record.reviewer_claimed_at) =
@@ -118,8 +130,8 @@ impl Goal {
         let (action, item, it) = self.pending_item(&mut state, &config, id)?;
         let refused = |why| {
             Error::refused(format!(
-                "the result of {id} is refused: {why}; `{} --json` says what to do",
-                self.command("loop poll")
+                "the result of {id} is refused: {why}; see `{}`",
+                self.command("loop status")
             ))
         };
         if !it.admit(executor.trim(), ending, now).map_err(refused)? {

@@ -5,9 +5,11 @@ use std::fmt::Write;
 use loopgate_change::Result;
 use loopgate_core::text;
 use loopgate_harness::Finding;
-use loopgate_papers::{Task, TaskGraph, quote};
+use loopgate_papers::{Snapshot, Task, TaskGraph, quote};
 
+use crate::proofs::answers;
 use crate::repair::PlanningRepair;
+use crate::work::Trigger;
 use crate::{Dispatch, Goal, ReviewDispatch, Scope, files};
 
 const REPORT_FORMAT: &str = r#"{"status": "DONE", "summary": "what you did", "changedPaths": ["src/a.py"],
@@ -89,7 +91,7 @@ impl Goal {
         task: &Task,
         dispatch: &Dispatch,
         last: Option<&Dispatch>,
-    ) -> String {
+    ) -> Result<String> {
         let (root, goal) = (self.desk.change.project.root(), self.desk.change.path());
         let mut page = Page::new(
             &format!("{}: {}", task.id, task.title),
@@ -102,6 +104,7 @@ impl Goal {
         let repair = dispatch.repair_context.as_ref();
         page.section("Context", &task.context)
             .list("Constraints", graph.global_constraints())
+            .list("What the user has decided", answers(&self.desk)?)
             .list("Interfaces", &task.interfaces)
             .list("Target files", repair.map_or(&task.target_files, |it| &it.repair_scope))
             .list("Documents to update", &task.documentation_updates)
@@ -119,7 +122,11 @@ impl Goal {
         let unfinished =
             last.filter(|it| !it.status.starts_with("DONE")).and_then(|it| it.summary.as_deref());
         let wide = task.verification_commands.iter().filter(|line| rebuilds_everything(line));
-        page.section("How the last attempt ended", unfinished.unwrap_or_default())
+        let retry =
+            last.map(|_| self.retries_of(&task.id)).transpose()?.and_then(|mut all| all.pop());
+        let reopened =
+            retry.filter(|it| it.trigger == Some(Trigger::Manual)).and_then(|it| it.summary);
+        page.section("How the last attempt ended", unfinished.unwrap_or_default()).section("Why it is tried again", &reopened.unwrap_or_default())
             .list("Verification commands", task.verification_commands.iter().map(|line| format!("`{line}`")))
             .list("Warnings", wide.map(|line| format!("Warning: `{line}` names no service, so it rebuilds them all. Name the one that you changed.")))
             .section("Expected result", &task.expected_result)
@@ -127,9 +134,8 @@ impl Goal {
                 "Give this command your report on standard input:\n\n```sh\n{} --report-file - <<'EOF'\n{REPORT_FORMAT}\nEOF\n```\n\n\
                  The status is DONE, DONE_WITH_CONCERNS, NEEDS_CONTEXT or BLOCKED. Say DONE only if the \
                  verification commands passed. A concern is `{{\"severity\": \"low\", \"message\": \"…\"}}`.",
-                self.completion_command(dispatch)
-            ));
-        page.0
+                self.completion_command(dispatch) ));
+        Ok(page.0)
     }
 
     pub(crate) fn review_packet(
@@ -164,9 +170,17 @@ impl Goal {
                      those of another task that is done.",
                     ),
                 );
-                let repaired =
-                    self.last_dispatch(&task.id)?.and_then(|it| it.repair_context.as_ref());
+                let last = self.last_dispatch(&task.id)?;
+                let repaired = last.and_then(|it| it.repair_context.as_ref());
                 page.section("Context", &task.context)
+                    .section(
+                        "Its worker's summary",
+                        last.and_then(|it| it.summary.as_deref()).unwrap_or_default(),
+                    )
+                    .list(
+                        "Documents that it was to update, and has not",
+                        self.untouched_documents(&task.id)?,
+                    )
                     .section("Expected result", &task.expected_result)
                     .list(
                         "Verification commands",
@@ -206,7 +220,10 @@ impl Goal {
                 .section("The repair", &format!("````diff\n{}````", text::excerpt(&diff, LONGEST_DIFF)));
         }
         let review = self.desk.absolute(&record.review_artifact_path);
-        page.list("Files", &record.target_files)
+        let state = |it: &Snapshot| {
+            format!("{}{}", it.path, if it.exists { "" } else { " (does not exist)" })
+        };
+        page.list("What the user has decided", answers(&self.desk)?).list("Files", record.target_snapshots.iter().map(state))
             .list("Diff", record.review_package_path.iter().map(|package| self.desk.absolute(package)))
             .section("When you have decided", &format!(
                 "Give this command your decision on standard input. It writes {review}.\n\n```sh\n{} --review {} --decision-file - <<'EOF'\n{DECISION_FORMAT}\nEOF\n```\n\n\

@@ -215,7 +215,12 @@ fn a_failure_that_we_saw_voids_reported_passes_of_that_command() {
     site.on(|goal| goal.require_verification("e2e", RequirementKind::Test, "Works", true));
     site.report(Attempt { satisfies: vec!["e2e".into()], ..attempt("false") }, clean()).unwrap();
     assert!(site.on(|goal| goal.verification()).unmet.is_empty());
-    let run = Execution { attempt: attempt("false"), timeout: None, stop: Default::default() };
+    let run = Execution {
+        with_tasks: false,
+        attempt: attempt("false"),
+        timeout: None,
+        stop: Default::default(),
+    };
     assert!(Goal::execute_verification(&site.change(), run).unwrap().is_engine_run());
     assert_eq!(site.on(|goal| goal.verification()).unmet, ["e2e"]);
     assert!(site.report(attempt("false"), clean()).is_err());

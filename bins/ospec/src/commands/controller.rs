@@ -212,6 +212,9 @@ impl Command {
                 let lease = lease_ms.map(|millis| Millis(millis.get()));
                 let beat =
                     at.update(context, |goal| goal.heartbeat(&action_item, &executor, lease))?;
+                if beat.is_own_work {
+                    context.warn(&format!("{executor} built this task, so its review is not independent; finalize will say so"))?;
+                }
                 beat.late_by
                     .map(|late| context.warn(&format!("the claim came {late} late")))
                     .transpose()?;

@@ -45,6 +45,12 @@ impl Goal {
         if !reported.is_empty() {
             notes.push(format!("These requirements were met only by reported runs: {reported}."));
         }
+        let own = text::listed(self.loop_state()?.self_reviews);
+        if !own.is_empty() {
+            notes.push(format!(
+                "These reviews were made by the worker whose work they judge: {own}."
+            ));
+        }
         notes.push(
             "Worker reports, reviews, and any TDD and debug evidence are only reported.".to_owned(),
         );

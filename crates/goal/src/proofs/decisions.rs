@@ -306,3 +306,24 @@ pub fn decide(
     all.write_index(desk)?;
     Ok(decision)
 }
+
+/// What the user has chosen, a line for each question, for those who work from a packet.
+pub(crate) fn answers(desk: &Desk) -> Result<Vec<String>> {
+    let line = |decision: &UserDecision| {
+        let chosen = decision.selected_option_id.as_ref()?;
+        let Choice { label, description, .. } =
+            decision.options.iter().find(|it| it.id == *chosen)?;
+        let parts =
+            [decision.question.as_ref(), Some(label), Some(description), decision.summary.as_ref()];
+        Some(
+            parts
+                .into_iter()
+                .flatten()
+                .filter(|part| !part.is_empty())
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(" — "),
+        )
+    };
+    Ok(Decisions::read(desk)?.known.values().filter_map(line).collect())
+}

@@ -1,5 +1,7 @@
 //! Runs the verification command ourselves, so that nobody's word is needed.
 
+use std::collections::BTreeSet;
+
 use loopgate_change::{Change, Error, Result, refuse};
 use loopgate_check::Shell;
 use loopgate_core::{Millis, text};
@@ -18,6 +20,8 @@ const KEPT_CHARS: usize = 3000;
 pub struct Execution {
     /// What to run. A blank command stands for the pending action's, or the configured ones.
     pub attempt: Attempt,
+    /// Whether every task's own verification commands must pass as well.
+    pub with_tasks: bool,
     /// The time limit, in place of the configured one.
     pub timeout: Option<Millis>,
     /// Ends the command, and then nothing is recorded.
@@ -27,10 +31,10 @@ pub struct Execution {
 impl Goal {
     /// Runs a verification and records how it went. No lock is held while the command runs.
     pub fn execute_verification(change: &Change, execution: Execution) -> Result<Record> {
-        let Execution { mut attempt, timeout, stop } = execution;
+        let Execution { mut attempt, with_tasks, timeout, stop } = execution;
         let goal = Self::rehearse(change)?;
         let config = if goal.has_loop()? { goal.config()? } else { Config::new(goal.now()) };
-        let lines = goal.command_lines(&mut attempt, &config)?;
+        let lines = goal.command_lines(&mut attempt, with_tasks, &config)?;
         let before = goal.tree()?;
         goal.admit(&attempt, &before)?;
         drop(goal);
@@ -54,7 +58,12 @@ impl Goal {
     }
 
     /// Settles the attempt's command, and gives the allowed lines that it stands for.
-    fn command_lines(&self, attempt: &mut Attempt, config: &Config) -> Result<Vec<String>> {
+    fn command_lines(
+        &self,
+        attempt: &mut Attempt,
+        with_tasks: bool,
+        config: &Config,
+    ) -> Result<Vec<String>> {
         let tests = &config.stop_conditions.test_commands;
         let all_tests = tests.join(" && ");
         if attempt.command.trim().is_empty() {
@@ -70,7 +79,13 @@ impl Goal {
         }
         // Each test command is allowed by itself, and starts at the project's root.
         let is_all_tests = steps(&attempt.command) == steps(&all_tests);
-        let lines = if is_all_tests { tests.clone() } else { vec![attempt.command.clone()] };
+        let mut lines = if is_all_tests { tests.clone() } else { vec![attempt.command.clone()] };
+        if with_tasks {
+            let mut seen = BTreeSet::from_iter(lines.clone());
+            let graph = self.tasks()?;
+            let of_tasks = graph.tasks().iter().flat_map(|task| &task.verification_commands);
+            lines.extend(of_tasks.filter(|line| seen.insert((*line).clone())).cloned());
+        }
         let allowlist = &config.allowlist;
         let checked = lines.iter().filter(|_| !allowlist.is_empty());
         if let Some(reason) =
@@ -94,7 +109,7 @@ fn run(lines: &[String], mut shell: Shell) -> Result<(VerificationStatus, Outcom
         if ran.finished.end == End::Stopped {
             refuse!("the command was interrupted, and nothing was recorded");
         }
-        output += &ran.output;
+        output += &format!("$ {line}\n{}", ran.output);
         outcome.exit_code = Some(ran.finished.exit_code.into());
         outcome.timed_out = (ran.finished.end == End::TimedOut).then_some(true);
         outcome.output_tail = Some(text::tail(&output, KEPT_CHARS).to_owned());

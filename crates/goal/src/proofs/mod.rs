@@ -14,6 +14,7 @@ mod verification;
 mod workspace;
 
 pub use binding::{Binding, BindingEvent, LoopClaim};
+pub(crate) use decisions::answers;
 pub use decisions::{
     Answer, Choice, DecisionStatus, Question, UserDecision, decide, decision_obstacle,
     pending_decisions,

@@ -116,7 +116,7 @@ fn blocker(git: Option<&GitFacts>, blocking: &[Entry]) -> Option<String> {
         Some(_) if blocking.is_empty() => None,
         Some(_) => Some(format!(
             "The workspace has uncommitted changes that no started task owns: {}. \
-             Commit them, stash them, or move them out of the repository.",
+             Undo them if a worker has strayed; if they are the user's, commit, stash or move them.",
             text::listed(blocking.iter().map(|entry| &entry.file))
         )),
     }

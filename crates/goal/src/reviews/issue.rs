@@ -202,7 +202,9 @@ impl Goal {
     }
 
     /// Writes a reviewer's decision into `review`, which is absolute or from the goal's folder.
-    pub fn record_ruling(&mut self, review: &Utf8Path, ruling: &Ruling) -> Result<String> {
+    ///
+    /// Tells the file, and whether the review has the claim that it needs.
+    pub fn record_ruling(&mut self, review: &Utf8Path, ruling: &Ruling) -> Result<(String, bool)> {
         let folder = self.desk.change.path();
         let real = folder.join(review).canonicalize_utf8().ok();
         let inside = real
@@ -216,7 +218,9 @@ impl Goal {
             );
         };
         self.write_decision(artifact.as_str(), ruling.decision, &ruling.summary, &ruling.findings)?;
-        Ok(artifact.to_string())
+        let is_claimed =
+            self.desk.document(artifact.as_str())?.is_some_and(|it| it.has("reviewer_executor_id"));
+        Ok((artifact.to_string(), is_claimed || !self.has_loop()?))
     }
 
     fn write_decision(

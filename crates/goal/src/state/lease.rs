@@ -166,7 +166,7 @@ impl ItemState {
             _ if lease.is_expired(now)
                 || (self.evidence_ready_at.is_none() && self.is_past_deadline(now)) =>
             {
-                Err("its lease has lapsed".to_owned())
+                Err("its lease has lapsed; if its evidence is written, run `ospec loop poll` and try again".to_owned())
             }
             _ => Ok(true),
         }

@@ -5,7 +5,7 @@ mod limits;
 mod log;
 mod pending;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use loopgate_change::Result;
 use loopgate_core::{Timestamp, json::Unknown, words};
@@ -114,6 +114,10 @@ pub struct LoopState {
     pub(crate) last_batch_diagnostics: Option<crate::tick::Diagnostics>,
     /// The batch that is out.
     pub pending_controller_action: Option<Pending>,
+    /// Who last worked on each task.
+    pub(crate) builders: BTreeMap<String, String>,
+    /// The review items that were claimed under the id of their task's worker.
+    pub(crate) self_reviews: BTreeSet<String>,
     pub(crate) repeated_failure: Repeats,
     pub(crate) repeated_blocker: Repeats,
     #[serde(flatten)]
@@ -143,6 +147,8 @@ impl Default for LoopState {
             last_feedback: None,
             last_batch_diagnostics: None,
             pending_controller_action: None,
+            builders: BTreeMap::new(),
+            self_reviews: BTreeSet::new(),
             repeated_failure: Repeats::default(),
             repeated_blocker: Repeats::default(),
             other: Unknown::default(),

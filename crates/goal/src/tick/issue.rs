@@ -241,8 +241,8 @@ impl Goal {
                 (Phase::Repair, vec![item])
             }
             Work::Verification(failing) => {
-                state.last_feedback = Some(failing.clone());
-                (Phase::Verify, vec![self.verification_item(&failing, issue)?])
+                state.last_feedback = Some(failing);
+                (Phase::Verify, vec![self.verification_item(issue)?])
             }
         })
     }
@@ -290,7 +290,7 @@ impl Goal {
         Ok(Item { id, kind, task_id, role: scope.role().to_owned(), usage_key: record.id, ..paths })
     }
 
-    fn verification_item(&mut self, failing: &str, issue: &Issue) -> Result<Item> {
+    fn verification_item(&mut self, issue: &Issue) -> Result<Item> {
         let id = format!("verify-{}", issue.number);
         let tests = &issue.config.stop_conditions.test_commands;
         let expected = (!tests.is_empty()).then(|| tests.join(" && "));
@@ -308,8 +308,8 @@ impl Goal {
             completion_command: format!("{verify} --status PASSED --exit-code 0 {bound}"),
             // Until `address` adds to it, the prompt holds what only a verifier is told.
             prompt: format!(
-                "Have the engine run the tests, naming only the requirements that they do show: {verify} --execute{unmet} {bound}\n\
-                 Then tick the boxes in the packet that you have seen to hold. Failing now: {failing}"
+                "Have ospec run the tests, naming only the requirements that they do show: {verify} --execute --with-tasks{unmet} {bound}\n\
+                 That ends your work; the completion command above is only for a check that no command can make. Tick the boxes in the packet that you have seen to hold."
             ),
             ..self.item("verification.md", files::VERIFICATION)
         };
@@ -348,7 +348,7 @@ impl Goal {
             .map(|tokens| format!(" Use at most {tokens} tokens."))
             .unwrap_or_default();
         let advice = format!(
-            "You are the {}. Work in {stance}. Read the packet first, and end as it says.{allowance}\n{}\nController, between waits of at most 60 seconds: {} --json",
+            "You are the {}. Work in {stance}. Read the packet first. Where it gives a command to end with, use that.{allowance}\n{}\nController, between waits of at most 60 seconds: {} --json",
             item.role, item.prompt, self.command("loop poll")
         ).replace("\n\n", "\n");
         let room =

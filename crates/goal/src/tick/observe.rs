@@ -7,7 +7,7 @@ use loopgate_papers::Decision;
 
 use crate::proofs::BindingEvent;
 use crate::state::Entry;
-use crate::{Ending, Goal, Item, ItemStatus, Kind, LoopState, Pending, Scope, files};
+use crate::{Dispatch, Ending, Goal, Item, ItemStatus, Kind, LoopState, Pending, Scope, files};
 
 impl Goal {
     pub(crate) fn scope_of(&self, item: &Item) -> Result<Option<Scope>> {
@@ -30,7 +30,7 @@ impl Goal {
             Kind::Implementation => {
                 let record = self
                     .desk
-                    .read::<crate::Dispatch>(&files::pair(files::DISPATCHES, &item.usage_key).0)?;
+                    .read::<Dispatch>(&files::pair(files::DISPATCHES, &item.usage_key).0)?;
                 unless(
                     record.is_some_and(|it| !it.is_open()),
                     "its worker has not run `ospec execute complete`",
@@ -178,6 +178,25 @@ impl Goal {
         {
             state.count_failure();
         }
+        let is_blocked = |it: &&Dispatch| {
+            batch.items.iter().any(|item| item.usage_key == it.id) && !it.status.starts_with("DONE")
+        };
+        let blocked = self
+            .dispatches()?
+            .iter()
+            .filter(is_blocked)
+            .filter(|_| gaps.is_empty() && !has_failure);
+        let blocked: Vec<_> = blocked
+            .map(|it| {
+                format!(
+                    "{} is {}: {}",
+                    it.task_id,
+                    it.status,
+                    it.summary.as_deref().unwrap_or("no reason was given")
+                )
+            })
+            .collect();
+        gaps.extend(blocked);
         if !gaps.is_empty() || !has_failure {
             state.last_feedback = (!gaps.is_empty()).then(|| gaps.join("; "));
         }

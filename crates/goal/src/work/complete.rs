@@ -124,6 +124,26 @@ impl Goal {
         Ok(ended)
     }
 
+    /// The documents that the task `id` declares, and that its attempts have left as they were.
+    pub fn untouched_documents(&self, id: &str) -> Result<Vec<String>> {
+        let attempts = || self.dispatches().map(|all| all.iter().filter(|it| it.task_id == id));
+        let (Some(first), Some(last)) = (attempts()?.next(), attempts()?.next_back()) else {
+            return Ok(Vec::new());
+        };
+        let is_as_before = |now: &&DocumentState| {
+            first
+                .documentation_baseline
+                .iter()
+                .any(|then| (&then.path, &then.content_hash) == (&now.path, &now.content_hash))
+        };
+        Ok(last
+            .documentation_evidence
+            .iter()
+            .filter(is_as_before)
+            .map(|it| it.path.clone())
+            .collect())
+    }
+
     /// Takes in the usage files that are new, and tells which cannot be read.
     pub(crate) fn ingest_usage(&mut self) -> Result<Vec<String>> {
         let sidecars = self.desk.records(files::USAGE)?;

@@ -180,7 +180,7 @@ impl Goal {
                 repair_context,
                 ..Dispatch::default()
             };
-            let packet = self.worker_packet(&graph, task, &dispatch, last.as_ref());
+            let packet = self.worker_packet(&graph, task, &dispatch, last.as_ref())?;
             self.desk.write_text(&dispatch.packet_path, &packet)?;
             superseded.extend(last.filter(Dispatch::is_open).map(|old| Dispatch {
                 status: TaskStatus::Blocked.to_string(),

@@ -28,7 +28,7 @@ pub(crate) struct Retry {
     previous_status: String,
     previous_run_id: Option<String>,
     pub(crate) trigger: Option<Trigger>,
-    summary: Option<String>,
+    pub(crate) summary: Option<String>,
     record_path: String,
     report_path: String,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -52,6 +52,9 @@ pub(crate) struct Verify {
     /// Run the command, and record its real result
     #[arg(long, conflicts_with_all = ["status", "exit_code", "timed_out", "signal", "infra_failure"])]
     execute: bool,
+    /// With --execute, run every task's verification commands too
+    #[arg(long, requires = "execute")]
+    with_tasks: bool,
     /// The time limit for --execute, such as 10m [default: the loop's limit for verification]
     #[arg(long, requires = "execute")]
     timeout: Option<Period>,
@@ -275,7 +278,10 @@ impl Verify {
         let record = if self.execute {
             let stop = Stop::on_signals().map_err(Error::refused)?;
             let timeout = self.timeout.map(Period::get);
-            Goal::execute_verification(&change, Execution { attempt, timeout, stop })?
+            Goal::execute_verification(
+                &change,
+                Execution { attempt, with_tasks: self.with_tasks, timeout, stop },
+            )?
         } else {
             let outcome = Outcome {
                 exit_code: self.exit_code,

@@ -134,12 +134,21 @@ impl Command {
                 let usage =
                     usage_file.map(|file| input(context, &file, Usage::parse)).transpose()?;
                 let completion = Completion { dispatch, status, summary, report, usage };
-                let ended = at.update(context, |goal| goal.complete(&task, completion))?;
+                let (ended, untouched) = at.update(context, |goal| {
+                    Ok((goal.complete(&task, completion)?, goal.untouched_documents(&task)?))
+                })?;
+                for document in untouched.iter().filter(|_| ended.status.starts_with("DONE")) {
+                    context.warn(&format!("{task} was to update {document}, which is unchanged; the goal cannot be finalized so"))?;
+                }
                 context.success(&format!("{task} is {}", ended.status))
             }
             Self::ReviewDecision { at, review, decision_file } => {
                 let ruling = input(context, &decision_file, Ruling::parse)?;
-                let written = at.update(context, |goal| goal.record_ruling(&review, &ruling))?;
+                let (written, is_claimed) =
+                    at.update(context, |goal| goal.record_ruling(&review, &ruling))?;
+                if !is_claimed {
+                    context.warn("this will not count, since nobody has claimed the review; have the controller claim it, and run this again")?;
+                }
                 context.success(&format!("Wrote {} to {written}", ruling.decision))
             }
             Self::Dispatch { at, task, limit } => hand_over(context, &at, |goal| {
