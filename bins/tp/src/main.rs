@@ -31,6 +31,10 @@ struct Args {
 }
 
 fn main() -> ExitCode {
+    // The hook runs before every tool call, and building the whole grammar would slow it.
+    if std::env::args_os().skip(1).eq(["screen"]) {
+        return commands::screen().map_or(ExitCode::FAILURE, ExitCode::from);
+    }
     loopgate_cli::main(2, |args: Args| {
         let run = || args.command.run(&Context::new(args.workspace));
         catch_unwind(AssertUnwindSafe(run)).unwrap_or(Ok(CRASHED)).or_else(failure::Fault::report)

@@ -11,6 +11,7 @@ use loopgate_plane::Plane;
 use loopgate_process::Stop;
 
 pub(super) use hook::hook_event;
+pub(crate) use hook::screen;
 pub(super) use settings::{AdvisoryArgs, slot, suite_options};
 
 use crate::context::{Context, answer, setting};
@@ -105,7 +106,7 @@ impl From<ContractError> for Fault {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         match self {
-            Self::Screen => hook::screen(),
+            Self::Screen => screen(),
             Self::New(new) => new.run(&context.plane()?),
             Self::Contracts => answer(&contract::list(&context.plane()?)?),
             Self::Ready => readiness(&contract::ready(&context.plane()?, slot()?.as_ref())?),

@@ -12,6 +12,8 @@ mod track;
 
 use clap::Subcommand;
 
+pub(crate) use contract::screen;
+
 use crate::context::Context;
 use crate::failure::Result;
 

@@ -1,7 +1,8 @@
 //! The hook's process. Hosts run a call whose hook fails, so every failure here is an answer.
 
 use std::io::{self, Read};
-use std::sync::{Arc, mpsc};
+use std::panic::catch_unwind;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{thread, time::Duration};
 
 use camino::Utf8PathBuf;
@@ -16,6 +17,7 @@ use crate::failure::Result;
 
 /// Well inside the time after which a host stops waiting.
 const DEADLINE: Duration = Duration::from_secs(5);
+const FAILED: &str = "the hook failed to check this call; try a simpler one";
 
 fn input() -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -29,7 +31,7 @@ pub(crate) fn hook_event() -> Event {
     json::parse(&input()).unwrap_or_default()
 }
 
-pub(super) fn screen() -> Result<u8> {
+pub(crate) fn screen() -> Result<u8> {
     let slot = slot();
     let is_slot_valid = slot.is_ok();
     let around = Surroundings {
@@ -41,21 +43,35 @@ pub(super) fn screen() -> Result<u8> {
         idle_limit: span("ORPHAN_TTL", 3600.0),
         must_be_seen: strictness() != Strictness::Off,
     };
-    let job = Arc::new((input(), around));
-    let unchecked =
-        |why: &str| is_governed(&job.0, &job.1).then(|| format!("Refused by tp: {why}."));
-    if let Some(reason) =
-        (!is_slot_valid).then(|| unchecked("TASKPLANE_TASK is not a valid slot")).flatten()
-    {
-        return answer(&refusal(&reason));
+    let job = Arc::new(Job { event: input(), around, is_answered: Mutex::default() });
+    if !is_slot_valid {
+        return job.answer(job.unchecked("TASKPLANE_TASK is not a valid slot"));
     }
-    // On a thread of its own, a panic and a hang both end as a missing verdict.
-    let (sender, verdict) = mpsc::channel();
-    let shared = Arc::clone(&job);
-    let _ = thread::Builder::new()
-        .spawn(move || sender.send(loopgate_contract::screen(&shared.0, &shared.1)));
-    let reason = verdict
-        .recv_timeout(DEADLINE)
-        .unwrap_or_else(|_| unchecked("the hook failed to check this call; try a simpler one"));
-    reason.map_or(Ok(0), |reason| answer(&refusal(&reason)))
+    let watched = Arc::clone(&job);
+    let _ = thread::Builder::new().spawn(move || {
+        thread::sleep(DEADLINE);
+        std::process::exit(watched.answer(watched.unchecked(FAILED)).map_or(1, i32::from));
+    });
+    let verdict = catch_unwind(|| loopgate_contract::screen(&job.event, &job.around));
+    job.answer(verdict.unwrap_or_else(|_| job.unchecked(FAILED)))
+}
+
+/// One call to check, on which the check and its watchdog race.
+struct Job {
+    event: Vec<u8>,
+    around: Surroundings,
+    is_answered: Mutex<bool>,
+}
+
+impl Job {
+    fn unchecked(&self, why: &str) -> Option<String> {
+        is_governed(&self.event, &self.around).then(|| format!("Refused by tp: {why}."))
+    }
+
+    /// Prints a refusal, unless an answer has been given.
+    fn answer(&self, reason: Option<String>) -> Result<u8> {
+        let mut is_answered = self.is_answered.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_first = !std::mem::replace(&mut *is_answered, true);
+        reason.filter(|_| is_first).map_or(Ok(0), |reason| answer(&refusal(&reason)))
+    }
 }
