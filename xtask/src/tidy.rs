@@ -12,6 +12,7 @@ const EFFECTFUL: &[&str] = &[
     "tp",
     "loopgate-cli",
     "loopgate-evaluate",
+    "loopgate-stage",
     "loopgate-merge",
     "loopgate-evidence",
     "loopgate-contract",

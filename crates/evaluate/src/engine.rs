@@ -2,6 +2,7 @@ use loopgate_contract::{SuiteOptions, release};
 use loopgate_core::{Digest, RelPath, TaskId, Timestamp};
 use loopgate_plane::{Audit, Checkout, Plane};
 use loopgate_process::Stop;
+use loopgate_stage::Staged;
 use loopgate_store::Transaction;
 
 use crate::event::Event;
@@ -32,11 +33,21 @@ impl Loop {
 
     /// The live run, if there is one.
     pub fn run(&self) -> Result<Option<Run>> {
-        Ok(ledger::load(&self.plane.view()?, &self.plane)?)
+        ledger::read(&self.plane)
     }
 
     pub(crate) fn live_run(&self) -> Result<Run> {
-        self.run()?.ok_or_else(|| no_run().into())
+        match self.run()? {
+            Some(run) => Ok(run),
+            None if Staged::read(&self.plane, |_, staged| Ok(staged.is_some()))? => {
+                Err(Refusal::new(
+                    "no stage in the foreground holds a run; choose one from `tp track list` with \
+                 `tp stage foreground STAGE`, or start one with `tp loop init GOAL`",
+                )
+                .into())
+            }
+            None => Err(no_run().into()),
+        }
     }
 
     /// Changes the run under the lock. If `change` fails, nothing is written.

@@ -1,5 +1,6 @@
 use loopgate_contract::ContractError;
 use loopgate_merge::MergeError;
+use loopgate_stage::StageError;
 use loopgate_store::StoreError;
 use loopgate_worktree::GitError;
 use serde::Serialize;
@@ -28,6 +29,19 @@ pub enum LoopError {
     /// A task's worktree could not be used.
     #[error(transparent)]
     Worktree(#[from] MergeError),
+    /// The stages of a migrated project do not verify.
+    #[error(transparent)]
+    Stages(StageError),
+}
+
+impl From<StageError> for LoopError {
+    fn from(error: StageError) -> Self {
+        match error {
+            StageError::Refused(reason) => Refusal::new(reason).into(),
+            StageError::Store(error) => error.into(),
+            StageError::Unverified(_) => Self::Stages(error),
+        }
+    }
 }
 
 /// A rule's no, with everything that stands in the way.

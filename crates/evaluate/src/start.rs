@@ -9,7 +9,7 @@ use serde_with::skip_serializing_none;
 
 use crate::event::Event;
 use crate::marks::Tree;
-use crate::{Checkpoint, Loop, Refusal, Result, Run, Step, ledger};
+use crate::{Checkpoint, Loop, LoopError, Refusal, Result, Run, Step, ledger};
 
 /// What a run is to do, and how.
 #[derive(Clone, Debug, Default)]
@@ -124,7 +124,7 @@ impl Loop {
         let mark = self.hide_working_files()?.mark()?;
         let mut transaction = self.plane.begin()?;
         let earlier = match ledger::load(&transaction, &self.plane) {
-            Err(loopgate_store::StoreError::Damaged { .. }) if force => None,
+            Err(LoopError::Store(loopgate_store::StoreError::Damaged { .. })) if force => None,
             loaded => loaded?,
         };
         if let Some(live) = earlier.as_ref().filter(|run| !run.step.is_terminal() && !force) {
@@ -141,22 +141,20 @@ impl Loop {
         }
         let other_goal = earlier.as_ref().filter(|run| run.goal != new.goal);
         let spec_fingerprint = other_goal.and_then(|run| run.spec_fingerprint);
-        let live = ledger::live(&transaction, &self.plane)?;
-        let kept =
-            ledger::set_aside(&mut transaction, &live)?.map(|kept| self.plane.absolute(&kept));
-        if let Some(kept) = &kept {
-            let prior_step = earlier.map(|run| run.step);
-            transaction.audit(&Event::LoopInitReplaced { prior_step, archived_to: kept.as_str() });
-        }
         let run = Run {
             started_at: Some(transaction.now().into()),
             mark: Some(mark),
             spec_fingerprint,
             ..new.into()
         };
+        let kept = ledger::replace(&mut transaction, &self.plane, &run)?;
+        let kept = kept.map(|kept| self.plane.absolute(&kept));
+        if let Some(kept) = &kept {
+            let prior_step = earlier.map(|run| run.step);
+            transaction.audit(&Event::LoopInitReplaced { prior_step, archived_to: kept.as_str() });
+        }
         let Run { goal, step, checkpoints, .. } = &run;
         transaction.audit(&Event::LoopInit { goal, first_step: *step, checkpoints });
-        ledger::save(&mut transaction, &self.plane, &run)?;
         transaction.commit()?;
         Ok(Started {
             initialized: true,

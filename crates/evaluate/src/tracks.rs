@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use loopgate_core::{Name, RelPath, json::Unknown};
 use loopgate_plane::Audit;
+use loopgate_stage::{Listed, Staged};
 use loopgate_store::{Transaction, View};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,18 @@ pub struct Track {
     status: String,
     #[serde(flatten)]
     other: Unknown,
+}
+
+impl From<Listed> for Track {
+    fn from(stage: Listed) -> Self {
+        Self {
+            name: stage.id.to_string(),
+            goal: stage.goal.unwrap_or_default(),
+            requirement_id: stage.requirement_id,
+            status: stage.outcome.map_or(OPEN, |outcome| outcome.as_str()).to_owned(),
+            ..Self::default()
+        }
+    }
 }
 
 /// `tracks.json`.
@@ -65,8 +78,16 @@ pub struct Closed {
 }
 
 impl Loop {
-    /// Every track, by name.
+    /// Every track, by name. After a migration, every stage in the shape of one.
     pub fn tracks(&self) -> Result<TrackList> {
+        let stages = Staged::read(&self.plane, |view, staged| {
+            let Some(staged) = staged else { return Ok(None) };
+            let tracks = staged.list(view)?.into_iter().map(Track::from).collect();
+            Ok(Some(TrackList { active: staged.foreground().map(Name::to_string), tracks }))
+        })?;
+        if let Some(stages) = stages {
+            return Ok(stages);
+        }
         let Registry { active, tracks, .. } = self.registry(&self.plane.view()?)?;
         Ok(TrackList { active, tracks: tracks.into_values().collect() })
     }
@@ -172,6 +193,13 @@ impl Loop {
         change: impl FnOnce(&mut Transaction, &mut Registry) -> Result<T>,
     ) -> Result<T> {
         let mut transaction = self.plane.begin()?;
+        if Staged::open(&transaction, &self.plane)?.is_some() {
+            return Err(Refusal::new(
+                "tracks are read-only since the migration; use `tp stage foreground STAGE`, or \
+                 see `tp stage --help`",
+            )
+            .into());
+        }
         let mut registry = self.registry(&transaction)?;
         let answer = change(&mut transaction, &mut registry)?;
         transaction.put(ledger::folder(&self.plane)?.json("tracks"), &registry);

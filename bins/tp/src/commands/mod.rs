@@ -8,6 +8,7 @@ mod project;
 mod run;
 mod session;
 mod setup;
+mod stage;
 mod track;
 
 use clap::Subcommand;
@@ -27,6 +28,9 @@ pub(crate) enum Command {
     /// Keep several runs, and switch between them
     #[command(subcommand)]
     Track(track::Command),
+    /// Migrate to stages, and start, end or split them
+    #[command(subcommand)]
+    Stage(stage::Command),
     #[command(flatten)]
     Contract(contract::Command),
     #[command(flatten)]
@@ -46,6 +50,7 @@ impl Command {
             Self::Project(command) => command.run(context),
             Self::Loop(command) => command.run(context),
             Self::Track(command) => command.run(context),
+            Self::Stage(command) => command.run(context),
             Self::Session(command) => command.run(context),
             Self::Absent(command) => command.run(),
             Self::Contract(command) => command.run(context),
