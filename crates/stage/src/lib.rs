@@ -8,12 +8,14 @@
 //! from its legacy files again, whatever is damaged.
 
 mod artifact;
+mod authority;
 mod book;
 mod error;
 mod handoff;
 mod history;
 mod manifest;
 mod migration;
+mod operation;
 mod request;
 mod seal;
 mod stage;

@@ -9,11 +9,12 @@ use loopgate_store::View;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_with::{DefaultOnNull, serde_as};
 
+use crate::authority::Authority;
 use crate::book::Book;
 use crate::error::{Problems, Result, StageError, refused};
 use crate::handoff::Handoff;
 use crate::seal::{fingerprint, schema};
-use crate::stage::{Authority, Design, Outcome, Requirement, State};
+use crate::stage::{Design, Outcome, Requirement, State};
 use crate::{Reference, Staged, verify};
 
 /// The largest request.
@@ -65,12 +66,13 @@ impl Verb {
     }
 }
 
-/// An artifact of the run, or a file of the workspace that is to become one.
+/// An artifact of the run, a file of the workspace, or the loop's state in a stage.
 #[derive(Clone, Deserialize)]
-#[serde(untagged, expecting = "expected an artifact reference, or the path of a file")]
+#[serde(untagged, expecting = "expected an artifact reference, a path, or an object with loop_of")]
 pub(crate) enum Given {
     File(String),
     Stored(Reference),
+    LoopOf { loop_of: Name },
 }
 
 /// A stage as it is asked for. What follows from the rest may be left out.

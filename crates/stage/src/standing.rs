@@ -5,8 +5,9 @@ use loopgate_core::text;
 use loopgate_plane::Seconds;
 
 use crate::Reference;
+use crate::authority::Authority;
 use crate::seal::sorted;
-use crate::stage::{Authority, Charter, Design, MAX_ITEMS, Outcome, Requirement, Terminal};
+use crate::stage::{Charter, Design, MAX_ITEMS, Outcome, Requirement, Terminal};
 
 const MAX_TASK_ID_BYTES: usize = 200;
 
