@@ -13,6 +13,7 @@ const EFFECTFUL: &[&str] = &[
     "tp",
     "loopgate-cli",
     "loopgate-evaluate",
+    "loopgate-stage",
     "loopgate-merge",
     "loopgate-evidence",
     "loopgate-contract",
