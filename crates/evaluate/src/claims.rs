@@ -51,6 +51,12 @@ impl Loop {
     pub fn wave(&self) -> Result<Wave> {
         let run = self.live_run()?;
         let (ready, held) = run.wave()?;
+        if ready.is_empty()
+            && !held.is_empty()
+            && !run.tasks().iter().any(|task| run.holds_scope(task))
+        {
+            return Err(run.deadlocked(held).into());
+        }
         let ready = || ready.iter().map(|at| &run.tasks()[*at]);
         let held_ids = held.iter().map(|held| &held.task).collect();
         self.trace(&Event::LoopWave {

@@ -82,6 +82,12 @@ impl Loop {
             Step::PlanApproval => {
                 ("plan", Approval::Plan(scene.plan_to_approve(force)?), Vec::new())
             }
+            // A run begun elsewhere may have no record of what its review proved.
+            Step::Signoff if seen.signoff_evidence.is_none() => {
+                let review =
+                    self.scene_at(seen, Step::Review)?.examine(Outcome::Pass, Depth::Gate)?;
+                ("em_signoff", Approval::Result, review.err().unwrap_or_default())
+            }
             Step::Signoff => ("em_signoff", Approval::Result, scene.changes_since_review()?),
             _ if scene.run.changed_authority(&scene.index).is_some() => {
                 return self.reauthorize(&scene, by);

@@ -6,7 +6,7 @@ use loopgate_worktree::GitError;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::{Run, Step};
+use crate::{Held, Run, Step};
 
 /// The result of a command of the loop.
 pub type Result<T, E = LoopError> = std::result::Result<T, E>;
@@ -57,6 +57,7 @@ struct Reasons {
     refused: bool,
     dor: Option<Readiness>,
     dod: Option<Doneness>,
+    deadlock: Option<Vec<Held>>,
 }
 
 /// Whether a step may begin: its Definition of Ready.
@@ -104,6 +105,13 @@ impl Run {
     pub(crate) fn refuse(&self, error: impl Into<String>) -> Refusal {
         let mut refusal = Refusal::new(error);
         refusal.0.step = Some(self.step);
+        refusal
+    }
+
+    pub(crate) fn deadlocked(&self, held: Vec<Held>) -> Refusal {
+        let mut refusal =
+            self.refuse("every task that is left needs one that cannot pass; run `tp loop replan`");
+        refusal.0.deadlock = Some(held);
         refusal
     }
 

@@ -68,6 +68,7 @@ impl Loop {
                     run.design_graph_fingerprint = Some(graph.fingerprint().to_owned());
                 }
             }
+            scene.take_plan_file(transaction)?;
             scene.govern(transaction, run)
         })?;
         if !brief.dor.ready {

@@ -1,15 +1,34 @@
 //! The gates before any code is written: Product, Design and Plan.
 
-use loopgate_core::{Digest, text};
+use loopgate_core::{Digest, RelPath, json, text};
 use loopgate_depgraph::{Graph, LinkKind};
 use loopgate_evidence::design::Facts;
+use loopgate_plane::{Checkout, Seconds};
 use loopgate_store::{StoreError, Transaction, local};
+use serde::{Deserialize, Serialize};
 
 use super::{Finding, unless};
 use crate::rules::plan::Ground;
 use crate::rules::spec::criteria_in;
 use crate::scene::Scene;
-use crate::{Proof, Result, Run, Step, files, links};
+use crate::{Proof, Result, Run, Step, files, ledger, links};
+
+/// The run that was last at its Plan step in this workspace.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Planner {
+    goal: String,
+    started_at: Option<Seconds>,
+}
+
+impl Planner {
+    fn of(run: &Run) -> Self {
+        Self { goal: run.goal.clone(), started_at: run.started_at }
+    }
+}
+
+fn planner_file() -> RelPath {
+    Checkout::default().runtime().json("planner")
+}
 
 impl Scene<'_> {
     fn spec_text(&self) -> loopgate_store::Result<String> {
@@ -74,8 +93,26 @@ impl Scene<'_> {
         Ok(unless(problems, Proof::Designed(self.design_fingerprint(files)?)))
     }
 
+    /// Whether the plan's file is this run's. Tracks share it, so another may have written it since.
+    fn owns_plan_file(&self) -> Result<bool> {
+        Ok(match self.view.get::<Planner>(&planner_file()).ok().flatten() {
+            Some(last) => last == Planner::of(self.run),
+            None => !self.view.exists(&ledger::folder(&self.engine.plane)?.json("tracks"))?,
+        } && self.bytes(files::PLAN)?.is_some())
+    }
+
+    /// Notes that the plan's file is now this run's.
+    pub(crate) fn take_plan_file(&self, transaction: &mut Transaction) -> Result<()> {
+        if self.run.step != Step::Plan {
+            return Ok(());
+        }
+        Ok(transaction.ensure(planner_file(), &Planner::of(self.run))?)
+    }
+
     pub(crate) fn examine_plan(&self) -> Result<Finding> {
+        let is_frozen = self.run.step == Step::PlanApproval && !self.owns_plan_file()?;
         let bytes = match self.parsed(files::PLAN, |bytes| Ok(bytes.to_vec()))? {
+            _ if is_frozen => json::render(&self.run.tasks()),
             Ok(bytes) => bytes,
             Err(problem) => return Ok(Err(vec![problem])),
         };
@@ -114,6 +151,7 @@ impl Scene<'_> {
         transaction: &mut Transaction,
         run: &mut Run,
     ) -> Result<()> {
+        self.take_plan_file(transaction)?;
         let plane = &self.engine.plane;
         match (self.subject.step, self.requirement()) {
             (Step::Product, Some(it)) => links::link_files(transaction, plane, it)?,

@@ -42,11 +42,8 @@ impl Scene<'_> {
         if outcome != Outcome::Pass {
             let note = self.run.submission_of(self.subject).map_or("", |it| it.note.trim());
             let why = [note, text::first_line(&report)].into_iter().find(|why| !why.is_empty());
-            let unexplained =
-                || vec![format!("say what must change, in {} or --note", files::REVIEW_REPORT)];
-            return Ok(why
-                .map(|why| Proof::ChangesRequested(why.to_owned()))
-                .ok_or_else(unexplained));
+            let why = why.unwrap_or("the reviewer wants changes, and has not said which");
+            return Ok(Ok(Proof::ChangesRequested(why.to_owned())));
         }
         let mut problems = Vec::from_iter(self.trespass()?);
         problems.extend(self.faults_in_whole_diff()?);
