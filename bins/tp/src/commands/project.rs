@@ -2,11 +2,11 @@
 
 use clap::Subcommand;
 use loopgate_cli::{Output, Text, Tone};
-use loopgate_evaluate::{Status, Summary};
+use loopgate_evaluate::Summary;
 use serde::Serialize;
 
 use super::contract::slot;
-use super::run::engine;
+use super::run::{Standing, engine};
 use crate::context::{Context, answer};
 use crate::failure::{Fault, Result};
 
@@ -43,7 +43,7 @@ pub(crate) enum Cleanup {
 struct Overview {
     #[serde(flatten)]
     contract: loopgate_contract::Status,
-    r#loop: Option<Status>,
+    r#loop: Standing,
 }
 
 impl Command {
@@ -61,7 +61,10 @@ impl Command {
                 let plane = context.plane()?;
                 let contract = loopgate_contract::status(&plane, slot()?.as_ref())?;
                 let run = engine(plane).run()?;
-                answer(&Overview { contract, r#loop: run.map(|run| run.status_with_receipts()) })
+                answer(&Overview {
+                    contract,
+                    r#loop: run.map(|run| run.status_with_receipts()).into(),
+                })
             }
             Self::WorktreeCleanup(Cleanup::Replay) => {
                 answer(&engine(context.plane()?).replay_cleanups()?)

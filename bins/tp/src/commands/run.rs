@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use loopgate_evaluate::{Ask, Checkpoint, Loop, NewRun, Options, Outcome, Resolution};
+use loopgate_evaluate::{Ask, Checkpoint, Loop, NewRun, Options, Outcome, Resolution, Status};
 use loopgate_plane::Plane;
 use loopgate_process::Stop;
 use serde::Serialize;
@@ -207,9 +207,18 @@ fn options() -> Options {
     }
 }
 
+/// Where the run stands, or that there is none.
 #[derive(Serialize)]
-struct NoRun {
-    r#loop: &'static str,
+#[serde(untagged)]
+pub(super) enum Standing {
+    Run(Box<Status>),
+    None { r#loop: &'static str },
+}
+
+impl From<Option<Status>> for Standing {
+    fn from(status: Option<Status>) -> Self {
+        status.map_or(Self::None { r#loop: "none" }, |status| Self::Run(status.into()))
+    }
 }
 
 impl Command {
@@ -256,10 +265,7 @@ impl Command {
                 answer(&engine.resolve(decision, task.as_deref(), by.as_deref())?)
             }
             Self::Replan(Objection { by, reason }) => answer(&engine.replan(&by, &reason)?),
-            Self::Status => match engine.run()? {
-                Some(run) => answer(&run.status()),
-                None => answer(&NoRun { r#loop: "none" }),
-            },
+            Self::Status => answer(&Standing::from(engine.run()?.map(|run| run.status()))),
             Self::Retro => answer(&engine.retro()?),
             Self::Authorize(_) | Self::HostInput(_) | Self::VerifyDispatch(_) => {
                 Err(absent::fault())
