@@ -78,9 +78,14 @@ struct Programs {
 impl Programs {
     /// The folder that holds them.
     fn provide(self, profile: Profile) -> Result<PathBuf> {
+        self.provide_only(profile, &[])
+    }
+
+    /// The same for the programs in `only`, or all of them if it is empty.
+    fn provide_only(self, profile: Profile, only: &[&str]) -> Result<PathBuf> {
         match self.bin {
             Some(folder) => files::absolute(&folder),
-            None => Workspace::find()?.build(profile),
+            None => Workspace::find()?.build(profile, only),
         }
     }
 }
@@ -98,7 +103,10 @@ fn run(task: Task) -> Result<()> {
             conformance::run(&programs.provide(Profile::Debug)?, &paths)
         }
         Task::Tidy => tidy::run(&Workspace::find()?),
-        Task::Bench { programs, only } => bench::run(&programs.provide(Profile::Release)?, &only),
+        Task::Bench { programs, only } => {
+            let needed: Vec<_> = only.iter().map(|work| work.program()).collect();
+            bench::run(&programs.provide_only(Profile::Release, &needed)?, &only)
+        }
         Task::RealProjects(programs) => {
             real_projects::run(&programs.provide(Profile::Debug)?, &fixture("real-projects")?)
         }

@@ -41,8 +41,8 @@ impl Workspace {
         child::foreground(cargo.env_clear().envs(child::inherited_variables()))
     }
 
-    /// Builds the programs in `bins/`, and returns the folder that they are in.
-    pub(crate) fn build(&self, profile: Profile) -> Result<PathBuf> {
+    /// Builds the programs in `bins/`, or `only` those if it names any, and returns their folder.
+    pub(crate) fn build(&self, profile: Profile, only: &[&str]) -> Result<PathBuf> {
         let (profile, folder) = match profile {
             Profile::Debug => ("dev", "debug"),
             Profile::Release => ("release", "release"),
@@ -50,6 +50,10 @@ impl Workspace {
         let bins = self.0.workspace_root.join("bins");
         let packages = (self.packages().iter())
             .filter(|package| package.manifest_path.starts_with(&bins))
+            .filter(|package| {
+                let is_wanted = |name: &&str| package.targets.iter().any(|it| it.name == *name);
+                only.is_empty() || only.iter().any(is_wanted)
+            })
             .flat_map(|package| ["--package", package.name.as_str()]);
         self.cargo(["build", "--locked", "--profile", profile].into_iter().chain(packages))?;
         Ok(self.target(folder))

@@ -2,6 +2,7 @@
 //!
 //! Machines differ and drift, so the figure to trust is the ratio within one row.
 
+mod ospec;
 mod queue;
 mod stopwatch;
 mod tp;
@@ -42,11 +43,22 @@ pub(crate) enum Work {
     TpScreen,
     TpStatus,
     TpGraphScan,
+    /// A tick of the goal loop, beside an empty Node.js process.
+    Ospec,
 }
 
 impl Work {
+    /// The program that does it.
+    pub(crate) fn program(self) -> &'static str {
+        match self {
+            Self::Tp | Self::TpScreen | Self::TpStatus | Self::TpGraphScan => "tp",
+            Self::Ospec => "ospec",
+            _ => "loop-engineering",
+        }
+    }
+
     fn is_on_queue(self) -> bool {
-        !matches!(self, Self::Do | Self::Tp | Self::TpScreen | Self::TpStatus | Self::TpGraphScan)
+        self != Self::Do && self.program() == "loop-engineering"
     }
 
     fn name(self) -> String {
@@ -78,7 +90,8 @@ pub(crate) fn run(programs: &Path, only: &[Work]) -> Result<()> {
         print_row(Work::Do, &size, &worktree::medians(&ours)?);
     }
     let tps = with_peer(programs.join("tp"), "LOOPGATE_PEER_TP")?;
-    tp::run(&tps, |work| is_wanted(&work) || is_wanted(&Work::Tp))
+    tp::run(&tps, |work| is_wanted(&work) || is_wanted(&Work::Tp))?;
+    if is_wanted(&Work::Ospec) { ospec::run(&programs.join("ospec")) } else { Ok(()) }
 }
 
 /// Our program, and then the one that the variable names if it is set.

@@ -86,7 +86,12 @@ impl Queue {
             Work::Run => self.run_spec()?.expecting("outcome", "success"),
             Work::RunQueue => self.run_task()?.expecting("status", "completed"),
             Work::RunQueueDrain => self.drain(),
-            Work::Do | Work::Tp | Work::TpScreen | Work::TpStatus | Work::TpGraphScan => {
+            Work::Do
+            | Work::Tp
+            | Work::TpScreen
+            | Work::TpStatus
+            | Work::TpGraphScan
+            | Work::Ospec => {
                 bail!("`{}` is timed on a repository", work.name())
             }
         }
