@@ -90,7 +90,12 @@ impl Change {
             project: project.clone(),
             folder: project.managed("changes/active").join(&name),
         };
-        let mut desk = Desk { change: change.clone(), transaction, first_state: None };
+        let mut desk = Desk {
+            change: change.clone(),
+            transaction,
+            first_state: None,
+            inside: Default::default(),
+        };
         let values = [
             ("{{name}}", name.clone()),
             ("{{feature}}", yaml_name(&name)),

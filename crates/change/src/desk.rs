@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use camino::Utf8PathBuf;
@@ -31,6 +33,8 @@ pub struct Desk {
     pub transaction: Transaction,
     /// `state.json` as it was found. Editors take no lock, so the archive looks again.
     pub(crate) first_state: Option<Vec<u8>>,
+    /// The folders that no symbolic link leads out of the project, as far as they have been seen.
+    pub(crate) inside: RefCell<HashSet<RelPath>>,
 }
 
 impl Desk {
@@ -39,7 +43,7 @@ impl Desk {
             refuse!("{} is gone; it may have been archived meanwhile", change.folder);
         }
         let first_state = transaction.bytes(&change.folder.join(STATE))?;
-        Ok(Self { change, transaction, first_state })
+        Ok(Self { change, transaction, first_state, inside: RefCell::default() })
     }
 
     /// The time at which it was opened.

@@ -1,6 +1,5 @@
 //! What the project's files hold now. Only content counts, never a size or a time.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::path::Path;
@@ -53,10 +52,9 @@ impl Desk {
     /// A snapshot of each path in the project, in the order given. Files that this desk wrote count.
     pub fn snapshots(&self, project_paths: &[String]) -> Result<Vec<Snapshot>> {
         let root = self.change.project.root();
-        let mut seen_folders = HashSet::new();
         let snapshot = |name: &String| {
             let path: RelPath = name.replace('\\', "/").parse().map_err(Error::refused)?;
-            if let Some(above) = path.parent().filter(|above| seen_folders.insert(above.clone())) {
+            if let Some(above) = path.parent().filter(|it| !self.inside.borrow().contains(it)) {
                 let real =
                     root.join(above.as_str()).ancestors().find_map(|it| it.canonicalize().ok());
                 if real.is_some_and(|real| !real.starts_with(root)) {
@@ -64,6 +62,7 @@ impl Desk {
                         "{name} leads out of the project by a symbolic link; name real files in target_files"
                     );
                 }
+                self.inside.borrow_mut().insert(above);
             }
             let file = root.join(path.as_str());
             match file.symlink_metadata() {

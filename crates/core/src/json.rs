@@ -163,7 +163,11 @@ impl PartialEq for Opaque {
     }
 }
 
-fn compact(value: &Value) -> String {
+/// One line of JSON, with numbers as JavaScript prints them.
+///
+/// # Panics
+/// If `value` has no JSON form.
+pub fn compact(value: &impl Serialize) -> String {
     struct ScriptNumbers;
 
     impl serde_json::ser::Formatter for ScriptNumbers {

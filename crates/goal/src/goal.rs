@@ -8,7 +8,7 @@ use loopgate_harness::Config;
 use loopgate_papers::{Task, TaskGraph, quote};
 use loopgate_process::System;
 
-use crate::proofs::GitFacts;
+use crate::proofs::{GitAhead, GitFacts};
 use crate::reviews::CurrentReviews;
 use crate::work::Session;
 use crate::{LoopState, files};
@@ -20,6 +20,7 @@ const FOREIGN_LOCK_TERM: Millis = Millis::seconds(125);
 pub struct Goal {
     pub(crate) desk: Desk,
     pub(crate) git: OnceCell<Option<GitFacts>>,
+    pub(crate) git_ahead: GitAhead,
     pub(crate) session: OnceCell<Session>,
     pub(crate) current_reviews: OnceCell<CurrentReviews>,
     graph: OnceCell<Option<Rc<TaskGraph>>>,
@@ -61,8 +62,8 @@ impl Goal {
                 "{name} is a classic change, which has no task graph; `ospec goal NAME` begins a goal"
             );
         }
-        let (git, session, current_reviews, graph) = Default::default();
-        Ok(Self { desk, git, session, current_reviews, graph })
+        let (git, git_ahead, session, current_reviews, graph) = Default::default();
+        Ok(Self { desk, git, git_ahead, session, current_reviews, graph })
     }
 
     fn respect_foreign_lock(&self) -> Result<()> {

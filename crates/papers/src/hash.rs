@@ -1,7 +1,7 @@
 //! The hashes that goal folders store. Each is a SHA-256 in lower-case hex.
 
-use loopgate_core::{json::Opaque, sha256};
-use serde::Serialize;
+use loopgate_core::{json, sha256};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::{checklist, locale_order, wording::lines};
@@ -33,7 +33,7 @@ pub fn planning_tasks() -> String {
 /// # Panics
 /// If `value` has no JSON form.
 pub fn compact(value: &impl Serialize) -> String {
-    sha256(Opaque::from(tree(value)).compact())
+    sha256(json::compact(value))
 }
 
 /// Like [`compact`], with the members of every object in [`locale_order`].
@@ -41,26 +41,49 @@ pub fn compact(value: &impl Serialize) -> String {
 /// # Panics
 /// If `value` has no JSON form.
 pub fn canonical(value: &impl Serialize) -> String {
-    canonical_tree(tree(value))
+    let tree = serde_json::to_value(value).expect("what is hashed has a JSON form");
+    compact(&Sorted::Whole(&tree))
 }
 
-pub(crate) fn canonical_tree(value: Value) -> String {
-    sha256(Opaque::from(sorted(value)).compact())
+/// A value with its members in [`locale_order`]. It borrows, since a graph is too large to copy.
+pub(crate) enum Sorted<'a> {
+    Whole(&'a Value),
+    List(Vec<Self>),
+    Members(Vec<(&'a str, Self)>),
 }
 
-fn tree(value: &impl Serialize) -> Value {
-    serde_json::to_value(value).expect("what is hashed has a JSON form")
-}
-
-fn sorted(value: Value) -> Value {
-    match value {
-        Value::Array(items) => items.into_iter().map(sorted).collect(),
-        Value::Object(members) => {
-            let mut members = Vec::from_iter(members);
-            members.sort_by(|a, b| locale_order(&a.0, &b.0));
-            members.into_iter().map(|(name, member)| (name, sorted(member))).collect()
+impl<'a> Sorted<'a> {
+    /// `value` but for the members `keys`, and with what `map` makes of each other one.
+    pub(crate) fn without(
+        value: &'a Value,
+        keys: &[&str],
+        map: impl Fn(&str, &'a Value) -> Self,
+    ) -> Self {
+        let Some(members) = value.as_object() else { return Self::Whole(value) };
+        let mut kept = Vec::with_capacity(members.len());
+        for (key, member) in members.iter().filter(|(key, _)| !keys.contains(&key.as_str())) {
+            kept.push((key.as_str(), map(key, member)));
         }
-        scalar => scalar,
+        kept.sort_unstable_by(|a, b| locale_order(a.0, b.0));
+        Self::Members(kept)
+    }
+}
+
+impl Serialize for Sorted<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Whole(Value::Array(items)) => {
+                serializer.collect_seq(items.iter().map(Self::Whole))
+            }
+            Self::Whole(object @ Value::Object(_)) => {
+                Self::without(object, &[], |_, member| Self::Whole(member)).serialize(serializer)
+            }
+            Self::Whole(scalar) => scalar.serialize(serializer),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Members(members) => {
+                serializer.collect_map(members.iter().map(|(key, member)| (key, member)))
+            }
+        }
     }
 }
 

@@ -21,6 +21,10 @@ const WEIGHTS: [u32; 128] = {
 /// Beyond ASCII that order depends on the writer's locale. Here such characters come last, by
 /// code point. Only equal texts compare as equal.
 pub fn locale_order(a: &str, b: &str) -> Ordering {
+    // What both begin with decides nothing.
+    let shared = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let shared = a.floor_char_boundary(shared);
+    let (a, b) = (&a[shared..], &b[shared..]);
     (weights(a).cmp(weights(b))).then_with(|| cases(a).cmp(cases(b))).then_with(|| a.cmp(b))
 }
 
@@ -30,7 +34,8 @@ pub fn plain_order(a: &str, b: &str) -> Ordering {
 }
 
 fn weight(c: char) -> u32 {
-    let lower = c.to_lowercase().next().unwrap_or(c);
+    let lower =
+        if c.is_ascii() { c.to_ascii_lowercase() } else { c.to_lowercase().next().unwrap_or(c) };
     WEIGHTS.get(lower as usize).copied().unwrap_or(lower.into())
 }
 

@@ -1,6 +1,8 @@
 //! What git says about a goal's project.
 
+use std::cell::Cell;
 use std::collections::HashSet;
+use std::thread::{self, JoinHandle};
 
 use camino::Utf8Path;
 use loopgate_change::Result;
@@ -27,10 +29,37 @@ pub(super) fn short(commit: &str) -> &str {
     text::head(commit, SHORT_NAME)
 }
 
+/// A question to git that is under way.
+#[derive(Default)]
+pub(crate) struct GitAhead(Cell<Option<JoinHandle<Answer>>>);
+
+type Answer = std::result::Result<Option<GitFacts>, loopgate_worktree::GitError>;
+
+impl GitAhead {
+    fn answer(&self) -> Option<Answer> {
+        self.0.take()?.join().ok()
+    }
+}
+
+/// Git does not outlive the command.
+impl Drop for GitAhead {
+    fn drop(&mut self) {
+        self.answer();
+    }
+}
+
 impl Goal {
+    /// Lets git look at the checkout while the goal's own files are read.
+    pub(crate) fn ask_git_ahead(&self) {
+        let root = self.desk.change.project.root().to_owned();
+        let asking = thread::Builder::new().spawn(move || GitFacts::from_folder(&root));
+        self.git_ahead.0.set(asking.ok());
+    }
+
     /// The project's checkout, if it has one. Git is asked once.
     pub fn git(&self) -> Result<Option<&GitFacts>> {
-        let ask = || Ok(GitFacts::from_folder(self.desk.change.project.root())?);
+        let ask_now = || GitFacts::from_folder(self.desk.change.project.root());
+        let ask = || Ok(self.git_ahead.answer().unwrap_or_else(ask_now)?);
         Ok(cached(&self.git, ask)?.as_ref())
     }
 

@@ -19,6 +19,7 @@ pub use decisions::{
     pending_decisions,
 };
 pub use execution::Execution;
+pub(crate) use git::GitAhead;
 pub use loopgate_worktree::{Glance as GitFacts, StatusEntry as Entry};
 pub(crate) use ownership::is_scratch;
 pub use preflight::{Preflight, Stage};

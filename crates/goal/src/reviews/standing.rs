@@ -1,5 +1,7 @@
 //! Whether a review's decision counts.
 
+use std::collections::HashMap;
+
 use loopgate_change::{Error, Result};
 use loopgate_core::{Millis, Timestamp, sha256, text};
 use loopgate_harness::{Finding, findings};
@@ -211,7 +213,9 @@ impl Goal {
             return Ok(Some("its dispatch's snapshots have been edited".to_owned()));
         }
         let targets = self.review_targets(scope, graph);
-        let then = |path: &str| record.target_snapshots.iter().find(|then| then.path == path);
+        let reviewed = record.target_snapshots.iter().rev().map(|then| (then.path.as_str(), then));
+        let reviewed: HashMap<_, _> = reviewed.collect();
+        let then = |path: &str| reviewed.get(path);
         let is_as_then = |now: &Snapshot| then(&now.path).is_some_and(|then| then.is_same(now));
         let mut now = if scope == Scope::Planning {
             self.planning_snapshots(hash::text)?
@@ -262,7 +266,7 @@ impl Goal {
             .filter(|it| it.completed_at.is_none_or(|ended| ended >= since));
         let places = later
             .filter_map(|it| graph.position(&it.task_id))
-            .filter(|place| dependents.contains(place));
+            .filter(|place| dependents.binary_search(place).is_ok());
         Ok(places.flat_map(|place| graph.tasks()[place].target_files.clone()).collect())
     }
 }

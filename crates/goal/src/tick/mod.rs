@@ -123,8 +123,17 @@ impl Goal {
         state: &mut LoopState,
         trigger: &str,
     ) -> Result<std::result::Result<Reconciled, End>> {
+        let mut items = state.pending_controller_action.iter().flat_map(|batch| &batch.item_states);
+        if items.all(|it| it.status.has_ended()) {
+            self.ask_git_ahead();
+        }
         let is_waiting = !self.observe(config, state, trigger)?;
-        let reconciled = if is_waiting { Reconciled::default() } else { self.reconcile()? };
+        let reconciled = if is_waiting {
+            self.ingest_usage()?;
+            Reconciled::default()
+        } else {
+            self.reconcile()?
+        };
         if !is_waiting && let Some(graph) = self.graph()? {
             state.note_progress(progress_fingerprint(&graph));
         }
@@ -147,7 +156,6 @@ impl Goal {
     }
 
     fn count_usage(&mut self, state: &mut LoopState) -> Result<()> {
-        self.ingest_usage()?;
         let metrics: Metrics = self.desk.read(files::METRICS)?.unwrap_or_default();
         state.artifact_usage_by_key.extend(metrics.tokens_by_key());
         state.add_up_usage();

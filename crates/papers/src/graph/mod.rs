@@ -15,6 +15,7 @@ use self::conflict::Footprint;
 pub use self::flaws::Flaw;
 pub use self::task::{NewTask, Task};
 use self::task::{text, texts};
+use crate::hash::Sorted;
 use crate::{Decision, GraphStatus, TaskStatus, hash, paths, plain_order};
 
 /// A goal's tasks, known by their index. A method panics if it is given an index of no task.
@@ -30,6 +31,8 @@ pub struct TaskGraph {
     dependencies: Vec<Vec<usize>>,
     direct_dependents: Vec<Vec<usize>>,
     footprints: Vec<OnceLock<Footprint>>,
+    /// No setter changes what enters it.
+    planning_hash: OnceLock<String>,
 }
 
 impl TaskGraph {
@@ -56,7 +59,17 @@ impl TaskGraph {
             }
         }
         let footprints = vec![OnceLock::new(); tasks.len()];
-        Self { top, stored, tasks, positions, dependencies, direct_dependents, footprints }
+        let planning_hash = OnceLock::new();
+        Self {
+            top,
+            stored,
+            tasks,
+            positions,
+            dependencies,
+            direct_dependents,
+            footprints,
+            planning_hash,
+        }
     }
 
     /// The tasks, as ordered in the file.
@@ -157,13 +170,19 @@ impl TaskGraph {
 
     /// The hash of the plan, which no status, review or final repair task enters.
     pub fn planning_hash(&self) -> String {
-        let mut plan = without(&self.top, &["status"]);
-        if let Some(tasks) = plan.get_mut("tasks").and_then(Value::as_array_mut) {
-            let planned = (self.tasks.iter().zip(&self.stored))
-                .filter(|(task, _)| !task.id.starts_with("repair-final-"));
-            tasks.extend(planned.map(|(_, stored)| without(stored, &["status", "review"])));
-        }
-        hash::canonical_tree(plan)
+        let planned = || {
+            let tasks = self.tasks.iter().zip(&self.stored);
+            let tasks = tasks.filter(|(task, _)| !task.id.starts_with("repair-final-"));
+            let plan =
+                |task| Sorted::without(task, &["status", "review"], |_, it| Sorted::Whole(it));
+            Sorted::List(tasks.map(|(_, stored)| plan(stored)).collect())
+        };
+        let hash = || {
+            hash::compact(&Sorted::without(&self.top, &["status"], |key, member| {
+                if key == "tasks" && member.is_array() { planned() } else { Sorted::Whole(member) }
+            }))
+        };
+        self.planning_hash.get_or_init(hash).clone()
     }
 
     /// The `reviewContextHash` of a task's review.
@@ -226,10 +245,4 @@ fn reach(edges: &[Vec<usize>], start: usize) -> Vec<usize> {
     let mut found = Vec::from_iter(seen);
     found.sort_unstable();
     found
-}
-
-fn without(value: &Value, keys: &[&str]) -> Value {
-    let Some(members) = value.as_object() else { return value.clone() };
-    let kept = members.iter().filter(|(key, _)| !keys.contains(&key.as_str()));
-    kept.map(|(key, member)| (key.clone(), member.clone())).collect()
 }
