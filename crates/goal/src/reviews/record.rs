@@ -20,6 +20,8 @@ pub struct ReviewDispatch {
     pub(crate) task_id: Option<String>,
     pub(crate) task_title: Option<String>,
     pub(crate) reviewer_role: String,
+    /// Advice that OSpec records here and in `worker_profile`. Nothing reads it.
+    pub(crate) project_session: Option<Unknown>,
     pub(crate) status: String,
     /// When it was asked for.
     pub assigned_at: Timestamp,
@@ -28,6 +30,7 @@ pub struct ReviewDispatch {
     pub(crate) record_path: String,
     pub(crate) review_artifact_path: String,
     pub(crate) review_package_path: Option<String>,
+    pub(crate) worker_profile: Option<Unknown>,
     pub(crate) git_head: Option<String>,
     pub(crate) target_files: Vec<String>,
     /// What it is of.
