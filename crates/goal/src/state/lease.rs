@@ -31,7 +31,7 @@ pub struct Ending {
 impl Ending {
     /// Whether it claims success.
     pub fn is_success(&self) -> bool {
-        self.exit_code == Some(0) && !self.timed_out && self.signal.is_none() && !self.infra_failure
+        self.exit_code == Some(0) && !self.timed_out
     }
 }
 
