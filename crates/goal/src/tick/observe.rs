@@ -85,8 +85,11 @@ impl Goal {
             Kind::PlanningRepair => Ok(()),
             Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => {
                 self.amend_review(&item.usage_key, |record| {
-                    (record.reviewer_completed_at, record.reviewer_succeeded) =
-                        (Some(now), Some(false));
+                    // A recorded review stays true of what it saw, even if that has changed since.
+                    if record.reviewer_succeeded.is_none() {
+                        (record.reviewer_completed_at, record.reviewer_succeeded) =
+                            (Some(now), Some(false));
+                    }
                 })
             }
         }
