@@ -134,6 +134,7 @@ pub fn step(change: &Change, batch: Batch, options: StepOptions) -> Stepped {
             Err(error) => return done.refused("claims", Some((at, id)), &error),
         }
     }
+    let mut most_failures = None;
     for (at, result) in batch.results.into_iter().flatten().enumerate() {
         let Outcome {
             action_item_id: id,
@@ -148,7 +149,9 @@ pub fn step(change: &Change, batch: Batch, options: StepOptions) -> Stepped {
             (result.timed_out == Some(true), result.infra_failure == Some(true));
         let ending = Ending { exit_code, timed_out, signal, infra_failure, tokens_used, summary };
         match Goal::update(change, |goal| {
-            goal.record_result(&id, &executor_id, &ending, batch.finalize != Some(false))
+            let before = goal.loop_state()?.no_progress_count;
+            goal.record_result(&id, &executor_id, &ending, batch.finalize != Some(false))?;
+            goal.cap_failures(*most_failures.get_or_insert(before.saturating_add(1)))
         }) {
             Ok(()) => done.applied.results.push(id),
             Err(error) => return done.refused("results", Some((at, id)), &error),
@@ -231,6 +234,16 @@ impl Stepped {
 }
 
 impl Goal {
+    /// One call counts once against progress, however many of its results are failures.
+    fn cap_failures(&mut self, most: u32) -> Result<()> {
+        let mut state = self.loop_state()?;
+        if state.no_progress_count <= most {
+            return Ok(());
+        }
+        state.no_progress_count = most;
+        self.save_state(&mut state)
+    }
+
     fn keep_back(&mut self, ids: &[String]) -> Result<()> {
         if ids.is_empty() {
             return Ok(());
