@@ -17,7 +17,8 @@ pub(super) enum Plan {
 
 /// One batch, before it is cut to size.
 pub(super) enum Work {
-    Reviews(Vec<Scope>),
+    /// With the reasons why others must wait.
+    Reviews(Vec<Scope>, &'static [&'static str]),
     PlanningRepair,
     Attempts {
         attempts: Vec<Attempt>,
@@ -201,7 +202,9 @@ impl Snapshot<'_> {
             Candidates { tasks, running: &self.schedule.running },
             |_| false,
         );
-        (!chosen.is_empty()).then(|| Work::Reviews(chosen.into_iter().map(Scope::Task).collect()))
+        let held_back: &[_] = if chosen.len() < tasks.len() { &["graph_conflict"] } else { &[] };
+        (!chosen.is_empty())
+            .then(|| Work::Reviews(chosen.into_iter().map(Scope::Task).collect(), held_back))
     }
 
     fn gate(&self) -> Option<Plan> {

@@ -40,7 +40,7 @@ impl Diagnostics {
     ) -> Self {
         let (candidates, held_back) = match work {
             Work::Attempts { attempts, held_back } => (attempts.len(), &held_back[..]),
-            Work::Reviews(scopes) => (scopes.len(), &[][..]),
+            Work::Reviews(scopes, held_back) => (scopes.len(), *held_back),
             Work::PlanningRepair | Work::Wave(_) | Work::Verification(_) => (1, &[][..]),
         };
         let (funded, capacity) =
@@ -105,8 +105,8 @@ impl Goal {
     ) -> Result<Option<Vec<Item>>> {
         let (now, tokens_left) = (self.now(), state.tokens_left(config));
         let profile = match &work {
-            Work::Reviews(scopes) if scopes == &[Scope::Final] => "final_review",
-            Work::Reviews(_) => "review",
+            Work::Reviews(scopes, _) if scopes == &[Scope::Final] => "final_review",
+            Work::Reviews(..) => "review",
             _ => "standard",
         };
         let adapter = config.adapter(now, self.desk.change.project.model(profile, &config.target));
@@ -189,7 +189,7 @@ impl Goal {
         state: &mut LoopState,
     ) -> Result<(Phase, Vec<Item>)> {
         Ok(match work {
-            Work::Reviews(scopes) => {
+            Work::Reviews(scopes, _) => {
                 let phase = if scopes == [Scope::Planning] { Phase::Plan } else { Phase::Act };
                 (
                     phase,

@@ -25,7 +25,9 @@ impl Goal {
         }
         match self.planning_step()? {
             PlanningStep::Nothing => {}
-            PlanningStep::Review => return Ok(Plan::Issue(Work::Reviews(vec![Scope::Planning]))),
+            PlanningStep::Review => {
+                return Ok(Plan::Issue(Work::Reviews(vec![Scope::Planning], &[])));
+            }
             PlanningStep::Repair => return Ok(Plan::Issue(Work::PlanningRepair)),
             PlanningStep::Gate(reason) => return Ok(Plan::Gate(reason)),
         }
@@ -154,7 +156,7 @@ impl Goal {
                 ))
             }
             decision if decision == Decision::Pending || has_failed_since => {
-                Plan::Issue(Work::Reviews(vec![Scope::Final]))
+                Plan::Issue(Work::Reviews(vec![Scope::Final], &[]))
             }
             _ => self
                 .failing_checks()?
