@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use loopgate_change::Result;
-use loopgate_core::{Timestamp, json::Unknown};
+use loopgate_core::Timestamp;
+use loopgate_core::json::{Opaque, Unknown};
 use loopgate_papers::{Decision, Document, Snapshot};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +22,7 @@ pub struct ReviewDispatch {
     pub(crate) task_title: Option<String>,
     pub(crate) reviewer_role: String,
     /// Advice that OSpec records here and in `worker_profile`. Nothing reads it.
-    pub(crate) project_session: Option<Unknown>,
+    pub(crate) project_session: Option<Opaque>,
     pub(crate) status: String,
     /// When it was asked for.
     pub assigned_at: Timestamp,
@@ -30,7 +31,7 @@ pub struct ReviewDispatch {
     pub(crate) record_path: String,
     pub(crate) review_artifact_path: String,
     pub(crate) review_package_path: Option<String>,
-    pub(crate) worker_profile: Option<Unknown>,
+    pub(crate) worker_profile: Option<Opaque>,
     pub(crate) git_head: Option<String>,
     pub(crate) target_files: Vec<String>,
     /// What it is of.
