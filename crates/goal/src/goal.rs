@@ -5,7 +5,7 @@ use loopgate_change::{Change, Desk, Error, Result, refuse};
 use loopgate_core::lease::{Owner, Processes};
 use loopgate_core::{Millis, Timestamp};
 use loopgate_harness::Config;
-use loopgate_papers::{Task, TaskGraph, quote};
+use loopgate_papers::{Mark, Task, TaskGraph, quote};
 use loopgate_process::System;
 
 use crate::proofs::{GitAhead, GitFacts};
@@ -142,6 +142,13 @@ impl Goal {
             bytes.map(|bytes| TaskGraph::parse(&bytes).map(Rc::new).map_err(unreadable)).transpose()
         };
         cached(&self.graph, read).cloned()
+    }
+
+    /// How far each task has come, if the graph can be read. It is not parsed only for this.
+    pub(crate) fn marks(&self) -> Option<Vec<Mark>> {
+        let skim = || Mark::skim(&self.desk.bytes(files::GRAPH).ok()??);
+        let parsed = || Some(self.graph().ok()??.tasks().iter().map(Mark::from).collect());
+        self.graph.get().is_none().then(skim).flatten().or_else(parsed)
     }
 
     pub(crate) fn tasks(&self) -> Result<Rc<TaskGraph>> {

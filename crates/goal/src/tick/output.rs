@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use loopgate_change::Result;
 use loopgate_core::{Timestamp, json::Unknown, text};
-use loopgate_papers::{Decision, GraphStatus, TaskGraph};
+use loopgate_papers::{Decision, GraphStatus, Mark};
 use serde::Serialize;
 
 use super::{Diagnostics, End};
@@ -60,7 +60,7 @@ struct Metrics {
 struct GraphLine {
     graph_status: GraphStatus,
     tasks: usize,
-    status_counts: BTreeMap<String, usize>,
+    status_counts: BTreeMap<&'static str, usize>,
     reviews_pending: usize,
 }
 
@@ -118,23 +118,16 @@ fn cut(whole: &str, chars: usize) -> String {
     if head.len() < whole.len() { format!("{head}…") } else { whole.to_owned() }
 }
 
-impl From<&TaskGraph> for GraphLine {
-    fn from(graph: &TaskGraph) -> Self {
+impl From<Vec<Mark>> for GraphLine {
+    fn from(marks: Vec<Mark>) -> Self {
         let mut status_counts = BTreeMap::new();
-        graph
-            .tasks()
-            .iter()
-            .for_each(|task| *status_counts.entry(task.status.to_string()).or_default() += 1);
-        let reviews_pending = graph
-            .tasks()
-            .iter()
-            .filter(|task| !task.review.is_some_and(Decision::is_approved))
-            .count();
+        marks.iter().for_each(|it| *status_counts.entry(it.status.as_str()).or_default() += 1);
+        let is_pending = |it: &&Mark| !it.review.is_some_and(Decision::is_approved);
         Self {
-            graph_status: graph.status(),
-            tasks: graph.tasks().len(),
+            graph_status: Mark::overall(marks.iter().copied()),
+            tasks: marks.len(),
             status_counts,
-            reviews_pending,
+            reviews_pending: marks.iter().filter(is_pending).count(),
         }
     }
 }
@@ -301,7 +294,7 @@ impl Goal {
                     repeats.count, repeats.what
                 )
             }),
-            graph: self.graph().ok().flatten().map(|graph| GraphLine::from(&*graph)),
+            graph: self.marks().map(GraphLine::from),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod conflict;
 mod flaws;
+mod mark;
 mod task;
 
 use std::collections::{HashMap, HashSet};
@@ -13,6 +14,7 @@ use serde_json::{Map, Value, json};
 
 use self::conflict::Footprint;
 pub use self::flaws::Flaw;
+pub use self::mark::Mark;
 pub use self::task::{NewTask, Task};
 use self::task::{text, texts};
 use crate::hash::Sorted;
@@ -132,15 +134,7 @@ impl TaskGraph {
 
     /// The status that follows from the tasks, whatever the file said.
     pub fn status(&self) -> GraphStatus {
-        let is_over =
-            |task: &Task| task.status.is_done() && task.review.is_none_or(Decision::is_approved);
-        if self.tasks.iter().all(|task| task.status == TaskStatus::Pending) {
-            GraphStatus::Pending
-        } else if self.tasks.iter().all(is_over) {
-            GraphStatus::Completed
-        } else {
-            GraphStatus::InProgress
-        }
+        Mark::overall(self.tasks.iter().map(Mark::from))
     }
 
     /// Whether the file, as it was read, gave the present [`Self::status`].

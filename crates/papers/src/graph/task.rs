@@ -113,7 +113,7 @@ pub(super) fn status(stored: &Value) -> Option<TaskStatus> {
     text(&stored["status"])?.parse().ok()
 }
 
-fn decision(review: &Value) -> Option<Decision> {
+pub(super) fn decision(review: &Value) -> Option<Decision> {
     let review = review.as_object()?;
     let read = |key| Some(text(review.get(key)?)?.parse::<Decision>().unwrap_or_default());
     Some(read("decision").unwrap_or_else(|| {
