@@ -226,10 +226,11 @@ impl Goal {
         page.list("What the user has decided", answers(&self.desk)?).list("Files", record.target_snapshots.iter().map(state))
             .list("Diff", record.review_package_path.iter().map(|package| self.desk.absolute(package)))
             .section("When you have decided", &format!(
-                "Give this command your decision on standard input. It writes {review}.\n\n```sh\n{} --review {} --decision-file - <<'EOF'\n{DECISION_FORMAT}\nEOF\n```\n\n\
+                "Give this command your decision on standard input. It writes {review}.\n\n```sh\n{} --dispatch {} --review {} --decision-file - <<'EOF'\n{DECISION_FORMAT}\nEOF\n```\n\n\
                  The decision is APPROVED, APPROVED_WITH_CONCERNS, NEEDS_CHANGES or BLOCKED. A severity is critical, \
                  high, medium, low or info. With no findings, give `\"findings\": []`.",
                 self.command("execute review-decision"),
+                quote(&record.id),
                 quote(&record.review_artifact_path),
             ));
         Ok(page.0)

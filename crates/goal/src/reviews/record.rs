@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loopgate_change::Result;
+use loopgate_change::{Result, refuse};
 use loopgate_core::{Timestamp, json::Unknown};
 use loopgate_papers::{Decision, Document, Snapshot};
 use serde::{Deserialize, Serialize};
@@ -109,10 +109,14 @@ pub(crate) struct CurrentReviews {
 }
 
 impl Goal {
+    fn current_reviews(&self) -> Result<&CurrentReviews> {
+        let read = || Ok(self.desk.read(files::CURRENT_REVIEWS)?.unwrap_or_default());
+        cached(&self.current_reviews, read)
+    }
+
     /// The id of the review or preflight that counts for `scope`.
     pub(crate) fn current_dispatch(&self, scope: &str) -> Result<Option<String>> {
-        let read = || Ok(self.desk.read(files::CURRENT_REVIEWS)?.unwrap_or_default());
-        Ok(cached(&self.current_reviews, read)?.dispatches.get(scope).cloned())
+        Ok(self.current_reviews()?.dispatches.get(scope).cloned())
     }
 
     pub(crate) fn set_current_dispatch(&mut self, scope: &str, id: &str) -> Result<()> {
@@ -127,6 +131,18 @@ impl Goal {
 
     pub(crate) fn review_dispatch(&self, id: &str) -> Result<Option<ReviewDispatch>> {
         self.desk.read(&files::pair(files::REVIEW_DISPATCHES, id).0)
+    }
+
+    /// Refuses a reviewer that is too late, whose decision would pass for that of its successor.
+    pub fn require_open_review(&self, id: &str) -> Result<()> {
+        let Some(record) = self.review_dispatch(id)? else {
+            refuse!("there is no review dispatch {id:?}; copy the command from the packet");
+        };
+        let is_current = self.current_reviews()?.dispatches.values().any(|current| current == id);
+        if !is_current || record.reviewer_completed_at.is_some() {
+            refuse!("{id} has ended or is superseded, so stop working on it");
+        }
+        Ok(())
     }
 
     /// Changes a record, and the front matter of its review with it.

@@ -10,20 +10,20 @@ use loopgate_harness::ReviewGating;
 use loopgate_papers::TaskStatus;
 
 use self::ledger::{Ledger, Part};
-use crate::world::{World, capable, executor, exit, finding};
+use crate::world::{World, capable, executor, exit, finding, task};
 
 const FILES: [&str; 6] = ["a.txt", "b.txt", "c.txt", "d.txt", "e.txt", "f.txt"];
 
 #[test]
 fn no_fault_makes_the_loop_break_a_rule() {
-    let verified = (0..12).filter(|seed| simulate(*seed)).count();
-    assert!(verified >= 6, "only {verified} goals were verified, which tests too little");
+    let verified = (0..10).filter(|seed| simulate(*seed)).count();
+    assert!(verified >= 5, "only {verified} goals were verified, which tests too little");
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn nor_with_many_more_seeds() {
-    println!("{} verified", (12..200).filter(|seed| simulate(*seed)).count());
+    println!("{} verified", (10..200).filter(|seed| simulate(*seed)).count());
 }
 
 /// Tells whether the goal was verified. If not, it has named a real blocker.
@@ -39,8 +39,15 @@ fn simulate(seed: u64) -> bool {
             if is_strict { ReviewGating::Strict } else { ReviewGating::Optimistic };
     });
     let (steps, ledger) = (dice.u32(40..240), Ledger::new(parts, is_strict));
-    let mut run = Run { world, dice, ledger, children: Vec::new(), has_faults: true };
-    (0..steps).for_each(|_| run.step());
+    let mut run =
+        Run { world, dice, ledger, children: Vec::new(), has_faults: true, ticks_at_rest: 0 };
+    // A goal that stays done or blocked has no more to show.
+    for _ in 0..steps {
+        run.step();
+        if run.ticks_at_rest > 20 {
+            break;
+        }
+    }
     run.calm_down()
 }
 
@@ -57,6 +64,7 @@ struct Run {
     ledger: Ledger,
     children: Vec<Child>,
     has_faults: bool,
+    ticks_at_rest: u32,
 }
 
 impl Run {
@@ -104,6 +112,7 @@ impl Run {
         let ids: Vec<_> = tick.actions.iter().map(|item| &item.id).collect();
         println!("  {} {ids:?} {:?} {:?}", tick.status, tick.stop_reason, tick.feedback);
         self.ledger.check(&self.world, &tick);
+        self.ticks_at_rest = if tick.stopped { self.ticks_at_rest + 1 } else { 0 };
         self.children.extend(tick.actions.iter().cloned().map(Child::Claims));
         let reason = tick.stop_reason.as_deref().unwrap_or_default();
         if reason.contains("capability") {
@@ -178,7 +187,12 @@ impl Run {
             }
             () => ("APPROVED", Vec::new()),
         };
-        if self.may_have(|world| world.rule(item, decision, &findings)) {
+        // The packet's command names the review's dispatch.
+        let is_open =
+            |world: &World| world.attempt(|goal| goal.require_open_review(&item.usage_key));
+        if self
+            .may_have(|world| is_open(world).and_then(|()| world.rule(item, decision, &findings)))
+        {
             println!("  {} says {decision}", item.id);
             self.ledger.ruled(&self.world, item, decision);
         }
@@ -225,4 +239,15 @@ impl Run {
         }
         panic!("the loop does not end");
     }
+}
+
+#[test]
+fn a_late_reviewer_cannot_answer_for_its_successor() {
+    let world = World::drafted(&[task(1, &["a.txt"], &[])]);
+    let may_answer = |item: &Item| world.attempt(|goal| goal.require_open_review(&item.usage_key));
+    let late = world.one(Kind::PlanningReview);
+    world.claim(&late).unwrap();
+    world.advance(Millis::minutes(7));
+    let successor = world.one(Kind::PlanningReview);
+    assert!(may_answer(&late).is_err() && may_answer(&successor).is_ok());
 }

@@ -45,6 +45,9 @@ pub(crate) enum Command {
         /// The decision as JSON; `-` for standard input
         #[arg(long, value_name = "FILE")]
         decision_file: Utf8PathBuf,
+        /// The review's dispatch, as its packet names it; refused if that is over
+        #[arg(long, value_name = "ID")]
+        dispatch: Option<String>,
     },
     /// Dispatch ready tasks by hand, with no loop action
     Dispatch {
@@ -142,10 +145,12 @@ impl Command {
                 }
                 context.success(&format!("{task} is {}", ended.status))
             }
-            Self::ReviewDecision { at, review, decision_file } => {
+            Self::ReviewDecision { at, review, decision_file, dispatch } => {
                 let ruling = input(context, &decision_file, Ruling::parse)?;
-                let (written, is_claimed) =
-                    at.update(context, |goal| goal.record_ruling(&review, &ruling))?;
+                let (written, is_claimed) = at.update(context, |goal| {
+                    dispatch.iter().try_for_each(|id| goal.require_open_review(id))?;
+                    goal.record_ruling(&review, &ruling)
+                })?;
                 if !is_claimed {
                     context.warn("this will not count, since nobody has claimed the review; have the controller claim it, and run this again")?;
                 }

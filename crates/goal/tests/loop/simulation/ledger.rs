@@ -111,12 +111,9 @@ impl Ledger {
         }
     }
 
-    /// `review-decision` names no executor, so a decision is that of whoever holds the review.
     pub(super) fn ruled(&mut self, world: &World, item: &Item, decision: &str) {
         for (holder, approved) in &mut self.reviewing {
-            if holder.expected_evidence_path == item.expected_evidence_path
-                && decision == "APPROVED"
-            {
+            if holder.id == item.id && decision == "APPROVED" {
                 *approved = Some(contents(world));
             }
         }
