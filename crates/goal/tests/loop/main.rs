@@ -2,5 +2,14 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod blockers;
+mod checks;
+mod closeout;
 mod disk;
+mod leases;
+mod planning;
+mod progress;
+mod repairs;
+mod reviews;
+mod workspace;
 mod world;
