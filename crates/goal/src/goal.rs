@@ -5,10 +5,10 @@ use loopgate_change::{Change, Desk, Error, Result, refuse};
 use loopgate_core::lease::{Owner, Processes};
 use loopgate_core::{Millis, Timestamp};
 use loopgate_harness::Config;
-use loopgate_papers::{Task, TaskGraph, quote};
+use loopgate_papers::{Mark, Task, TaskGraph, quote};
 use loopgate_process::System;
 
-use crate::proofs::GitFacts;
+use crate::proofs::{GitAhead, GitFacts};
 use crate::reviews::CurrentReviews;
 use crate::work::Session;
 use crate::{LoopState, files};
@@ -20,6 +20,7 @@ const FOREIGN_LOCK_TERM: Millis = Millis::seconds(125);
 pub struct Goal {
     pub(crate) desk: Desk,
     pub(crate) git: OnceCell<Option<GitFacts>>,
+    pub(crate) git_ahead: GitAhead,
     pub(crate) session: OnceCell<Session>,
     pub(crate) current_reviews: OnceCell<CurrentReviews>,
     graph: OnceCell<Option<Rc<TaskGraph>>>,
@@ -61,8 +62,8 @@ impl Goal {
                 "{name} is a classic change, which has no task graph; `ospec goal NAME` begins a goal"
             );
         }
-        let (git, session, current_reviews, graph) = Default::default();
-        Ok(Self { desk, git, session, current_reviews, graph })
+        let (git, git_ahead, session, current_reviews, graph) = Default::default();
+        Ok(Self { desk, git, git_ahead, session, current_reviews, graph })
     }
 
     fn respect_foreign_lock(&self) -> Result<()> {
@@ -141,6 +142,13 @@ impl Goal {
             bytes.map(|bytes| TaskGraph::parse(&bytes).map(Rc::new).map_err(unreadable)).transpose()
         };
         cached(&self.graph, read).cloned()
+    }
+
+    /// How far each task has come, if the graph can be read. It is not parsed only for this.
+    pub(crate) fn marks(&self) -> Option<Vec<Mark>> {
+        let skim = || Mark::skim(&self.desk.bytes(files::GRAPH).ok()??);
+        let parsed = || Some(self.graph().ok()??.tasks().iter().map(Mark::from).collect());
+        self.graph.get().is_none().then(skim).flatten().or_else(parsed)
     }
 
     pub(crate) fn tasks(&self) -> Result<Rc<TaskGraph>> {

@@ -11,5 +11,6 @@ mod planning;
 mod progress;
 mod repairs;
 mod reviews;
+mod simulation;
 mod workspace;
 mod world;
