@@ -22,8 +22,8 @@ fn pitfall_20_old_review_history_is_left_alone() {
     assert_eq!(world.read(old), record);
     assert!(world.read(crate::world::LOG).starts_with(line));
 
-    world.edit("artifacts/reviews/final-review.md", |text| text.replace("APPROVED", "MAYBE"));
-    names(world.failures(), &["decision"]);
+    world.edit("artifacts/reviews/design-review.md", |text| text.replace("APPROVED", "MAYBE"));
+    names(world.attempt(|goal| goal.preflight(None, false)).err().unwrap(), &["MAYBE"]);
 }
 
 #[test]
@@ -76,5 +76,16 @@ fn pitfall_41_ticking_the_proposal_keeps_the_planning() {
     names(world.read("proposal.md"), &["- [x] Seen"]);
     assert_eq!(world.on(|goal| goal.preflight_obstacle()), None);
     assert_eq!(world.decision(Scope::Planning), Decision::Approved);
+    world.one(Kind::Implementation);
+
+    // The original's records have no second hash.
+    let world = one_task();
+    let records = [world.records("review-dispatches"), world.records("planning-preflights")];
+    for record in records.concat() {
+        world.edit_json(record["recordPath"].as_str().unwrap(), |it| {
+            it.as_object_mut().unwrap().retain(|key, _| !key.starts_with("unticked"));
+        });
+    }
+    world.edit("proposal.md", |text| text.replace("- [ ]", "- [x]"));
     world.one(Kind::Implementation);
 }
