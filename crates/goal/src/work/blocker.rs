@@ -6,7 +6,7 @@ use loopgate_papers::{TaskStatus, quote, safe};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Dispatch, Trigger};
+use super::Dispatch;
 use crate::{Goal, files};
 
 const EXTERNAL: &str = "external_blocker";
@@ -122,10 +122,7 @@ impl Goal {
         };
         // Nobody has lifted a worker's own blocker, if it was the loop that tried again.
         let was_automatic = || -> Result<bool> {
-            Ok(self
-                .retries_of(&attempt.task_id)?
-                .last()
-                .is_some_and(|it| it.trigger == Some(Trigger::WorkerStatus)))
+            Ok(self.retries_of(&attempt.task_id)?.last().is_some_and(|it| it.overrode_blocker()))
         };
         let durable = self.blocker_of(&attempt.task_id)?.filter(|it| !it.retryable);
         let durable = if durable.is_some() && was_automatic()? { durable } else { None };

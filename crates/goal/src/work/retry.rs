@@ -38,6 +38,12 @@ pub(crate) struct Retry {
 }
 
 impl Retry {
+    /// Whether the loop itself reopened a blocked task. One in progress had been reopened already.
+    pub(super) fn overrode_blocker(&self) -> bool {
+        self.trigger == Some(Trigger::WorkerStatus)
+            && self.previous_status.parse() != Ok(TaskStatus::InProgress)
+    }
+
     /// Whether it spent one of the task's repair rounds.
     pub(crate) fn is_round(&self) -> bool {
         match self.trigger {

@@ -60,6 +60,18 @@ fn pitfall_06_a_durable_blocker_is_never_redispatched() {
 }
 
 #[test]
+fn a_blocker_that_the_user_has_lifted_does_not_come_back() {
+    let world = blocked();
+    world.run(None);
+    world.configure(|it| it.efficiency.implementation_max_runtime_minutes = 10);
+    world.on(|goal| goal.retry("task-1", None, Some("The device is here"), false));
+    world.advance(Millis::minutes(10));
+    world.one(Kind::Implementation);
+    world.advance(Millis::minutes(7));
+    world.finish();
+}
+
+#[test]
 fn pitfall_07_only_deferring_releases_the_dependents() {
     let world = blocked();
     world.run(None);
