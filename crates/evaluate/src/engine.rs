@@ -57,7 +57,11 @@ impl Loop {
     ) -> Result<(Run, T)> {
         let mut transaction = self.plane.begin()?;
         let mut run = ledger::load(&transaction, &self.plane)?.ok_or_else(no_run)?;
+        let transitions = run.transitions;
         let answer = change(&mut transaction, &mut run)?;
+        if run.transitions != transitions {
+            run.moved_at = Some(transaction.now().into());
+        }
         ledger::save(&mut transaction, &self.plane, &run)?;
         transaction.commit()?;
         Ok((run, answer))

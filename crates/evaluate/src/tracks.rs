@@ -9,7 +9,7 @@ use loopgate_store::{Transaction, View};
 use serde::{Deserialize, Serialize};
 
 use crate::event::Event;
-use crate::{Loop, Refusal, Result, ledger};
+use crate::{Loop, Refusal, Result, Run, ledger};
 
 const OPEN: &str = "open";
 
@@ -50,7 +50,8 @@ struct Registry {
 /// Every track.
 #[derive(Serialize)]
 pub struct TrackList {
-    active: Option<String>,
+    /// The one that is live.
+    pub active: Option<String>,
     tracks: Vec<Track>,
 }
 
@@ -90,6 +91,18 @@ impl Loop {
         }
         let Registry { active, tracks, .. } = self.registry(&self.plane.view()?)?;
         Ok(TrackList { active, tracks: tracks.into_values().collect() })
+    }
+
+    /// The runs of the open tracks that are not live. After a migration they are stages instead.
+    pub fn parked_runs(&self) -> Result<Vec<(String, Run)>> {
+        let (view, TrackList { active, tracks }) = (self.plane.view()?, self.tracks()?);
+        let mut runs = Vec::new();
+        for track in
+            tracks.into_iter().filter(|it| it.status == OPEN && Some(&it.name) != active.as_ref())
+        {
+            runs.extend(view.get(&self.parked(&track.name)?)?.map(|run| (track.name, run)));
+        }
+        Ok(runs)
     }
 
     /// Makes a track. If none is live, this one becomes so, and takes any live run as its own.

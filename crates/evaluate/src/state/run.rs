@@ -83,6 +83,8 @@ pub struct Run {
     pub step: Step,
     /// When it began, which also tells it from a run that replaces it.
     pub started_at: Option<Seconds>,
+    /// When it last changed step.
+    pub moved_at: Option<Seconds>,
     /// How often it has changed step.
     #[serde(default)]
     pub transitions: u64,

@@ -327,3 +327,27 @@ pub(crate) fn answers(desk: &Desk) -> Result<Vec<String>> {
     };
     Ok(Decisions::read(desk)?.known.values().filter_map(line).collect())
 }
+
+/// A required decision that is pending.
+pub struct OpenQuestion {
+    /// Its name.
+    pub id: String,
+    /// What is asked.
+    pub question: String,
+    /// Since when.
+    pub asked_at: Option<Timestamp>,
+    /// The id and the label of each answer.
+    pub options: Vec<(String, String)>,
+}
+
+/// What the user must answer before any work goes on.
+pub fn open_questions(desk: &Desk) -> Result<Vec<OpenQuestion>> {
+    let pending = Decisions::read(desk)?.known.into_values().filter(UserDecision::holds_work);
+    let open = |it: UserDecision| OpenQuestion {
+        id: it.id,
+        question: it.question.unwrap_or_default(),
+        asked_at: it.created_at,
+        options: it.options.into_iter().map(|choice| (choice.id, choice.label)).collect(),
+    };
+    Ok(pending.map(open).collect())
+}

@@ -16,8 +16,8 @@ mod workspace;
 pub use binding::{Binding, BindingEvent, LoopClaim};
 pub(crate) use decisions::answers;
 pub use decisions::{
-    Answer, Choice, DecisionStatus, Question, UserDecision, decide, decision_obstacle,
-    pending_decisions,
+    Answer, Choice, DecisionStatus, OpenQuestion, Question, UserDecision, decide,
+    decision_obstacle, open_questions, pending_decisions,
 };
 pub use execution::Execution;
 pub(crate) use git::GitAhead;
