@@ -32,13 +32,9 @@ pub(crate) fn setting(name: &str) -> Option<String> {
 }
 
 pub(crate) fn home() -> Result<Home> {
-    if setting("STORE").is_some_and(|store| store.eq_ignore_ascii_case("repo")) {
-        return Ok(Home::InWorkspace);
-    }
-    let user = || Utf8PathBuf::try_from(etcetera::home_dir().ok()?).ok().map(Home::User);
-    let chosen = setting("HOME").and_then(|folder| camino::absolute_utf8(folder).ok());
+    let user = etcetera::home_dir().ok().and_then(|folder| folder.try_into().ok());
     let lost = || Failure::new("there is no home folder").hint("Set HOME or TASKPLANE_HOME.");
-    Ok(chosen.map(Home::Chosen).or_else(user).ok_or_else(lost)?)
+    Ok(Home::choose(|name| std::env::var(name).ok(), user).ok_or_else(lost)?)
 }
 
 /// Prints one JSON value, and gives the exit code for success.

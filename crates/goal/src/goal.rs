@@ -69,7 +69,7 @@ impl Goal {
     fn respect_foreign_lock(&self) -> Result<()> {
         let Ok(Some(owner)) = self.desk.read::<Owner>(files::FOREIGN_LOCK) else { return Ok(()) };
         let touched = self.desk.transaction.modified(&self.desk.path(files::FOREIGN_LOCK)?)?;
-        let touched = touched.map(|at| Timestamp::from_millis((at.0 / 1_000_000) as i64));
+        let touched = touched.map(Timestamp::from);
         if touched.is_some_and(|at| self.now().since(at) < FOREIGN_LOCK_TERM)
             && !System.has_ended(&owner)
         {

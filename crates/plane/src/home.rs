@@ -40,6 +40,22 @@ struct Pointer {
 }
 
 impl Home {
+    /// The home that the `TASKPLANE_` settings choose, for a user whose home folder is `user`.
+    pub fn choose(
+        setting: impl Fn(&str) -> Option<String>,
+        user: Option<Utf8PathBuf>,
+    ) -> Option<Self> {
+        let setting = |name| {
+            setting(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+        };
+        if setting("TASKPLANE_STORE").is_some_and(|store| store.eq_ignore_ascii_case("repo")) {
+            return Some(Self::InWorkspace);
+        }
+        let chosen =
+            setting("TASKPLANE_HOME").and_then(|folder| camino::absolute_utf8(folder).ok());
+        chosen.map(Self::Chosen).or(user.map(Self::User))
+    }
+
     /// The folder to mount, and its name in paths, which is also how a person would write it.
     pub(crate) fn mount(&self) -> Option<(&'static str, &Utf8Path)> {
         match self {

@@ -131,6 +131,11 @@ impl Plane {
         self.store.now()
     }
 
+    /// When a command or the hook last wrote anything in the workspace.
+    pub fn last_active(&self) -> Result<Option<loopgate_core::Timestamp>> {
+        Ok(self.view()?.modified(&Checkout::default().runtime().join(".store"))?.map(Into::into))
+    }
+
     /// Opens the project for reading, which writes nothing.
     pub fn view(&self) -> Result<View> {
         self.store.view(&Checkout::default().runtime())

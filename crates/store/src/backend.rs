@@ -9,6 +9,12 @@ use crate::{Changes, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Modified(pub i128);
 
+impl From<Modified> for Timestamp {
+    fn from(Modified(nanos): Modified) -> Self {
+        Self::from_millis((nanos / 1_000_000).try_into().unwrap_or(i64::MAX))
+    }
+}
+
 /// Somewhere to keep documents. Nothing above this trait knows which kind it has.
 pub trait Backend: Send + Sync {
     /// The time by this back end's clock.

@@ -117,7 +117,7 @@ impl ItemState {
     }
 
     /// Why it can no longer be waited for.
-    pub(crate) fn overdue(&self, now: Timestamp) -> Option<&'static str> {
+    pub fn overdue(&self, now: Timestamp) -> Option<&'static str> {
         let is_lapsed = self.lease().is_expired(now);
         Some(match (self.status, self.evidence_ready_at) {
             (status, _) if status.has_ended() => return None,

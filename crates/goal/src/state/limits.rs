@@ -36,6 +36,11 @@ impl LoopState {
         now.since(self.started_at.unwrap_or(now))
     }
 
+    /// Whether nobody has ticked, polled or reported for longer than a lease.
+    pub fn has_lost_its_controller(&self, now: Timestamp) -> bool {
+        self.updated_at.is_some_and(|at| now.since(at) > super::LEASE)
+    }
+
     pub(crate) fn tokens_left(&self, config: &Config) -> Option<u64> {
         Some(config.stop_conditions.budget_tokens?.saturating_sub(self.tokens_used))
     }

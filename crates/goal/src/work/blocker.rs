@@ -2,7 +2,7 @@
 
 use loopgate_change::{Result, refuse};
 use loopgate_core::{Millis, Timestamp, json::Unknown};
-use loopgate_papers::{TaskStatus, quote, safe};
+use loopgate_papers::{Task, TaskStatus, quote, safe};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -55,6 +55,18 @@ impl Goal {
             }
         }
         Ok(None)
+    }
+
+    /// Why `task` waits for a person, and since when.
+    pub fn durable_blocker(&self, task: &Task) -> Result<Option<(String, Option<Timestamp>)>> {
+        if !matches!(task.status, TaskStatus::Blocked | TaskStatus::NeedsContext) {
+            return Ok(None);
+        }
+        let blocker = self.blocker_of(&task.id)?;
+        let since = blocker.as_ref().map(|it| it.created_at);
+        let durable = Some(blocker.unwrap_or_default()).filter(|it| !it.retryable);
+        Ok(durable
+            .map(|it| (it.summary.unwrap_or_else(|| "No reason is on record.".to_owned()), since)))
     }
 
     /// The command with which a person lets a blocked task be tried again.
