@@ -12,6 +12,7 @@ const EFFECTFUL: &[&str] = &[
     "ospec",
     "tp",
     "loopgate-cli",
+    "loopgate-dashboard",
     "loopgate-evaluate",
     "loopgate-stage",
     "loopgate-merge",

@@ -1,0 +1,7 @@
+//! One read-only view of a workspace.
+
+mod goals;
+mod model;
+mod runs;
+
+pub use model::*;
