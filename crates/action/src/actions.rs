@@ -67,7 +67,8 @@ pub struct Released {
     pub record: Action,
 }
 
-fn folder() -> RelPath {
+/// The folder of the actions' files.
+pub fn folder() -> RelPath {
     RelPath::default().join("runtime/loops/action-reservations")
 }
 

@@ -11,7 +11,7 @@ mod error;
 mod mutex;
 mod run;
 
-pub use actions::{Actions, Claimed, Released, Reserved, Settled};
+pub use actions::{Actions, Claimed, Released, Reserved, Settled, folder};
 pub use error::{ActionError, Result};
 pub use loopgate_reservation::action::{
     Action, Claimant, Denial, Intent, Key, Kind, Outcome, Refusal, State,

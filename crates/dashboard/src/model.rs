@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use loopgate_core::Timestamp;
 use loopgate_core::usage::Usd;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 loopgate_core::words! {
     /// Where a piece of work stands, in the same words for every engine.
@@ -34,7 +34,7 @@ loopgate_core::words! {
 }
 
 /// What a row is about, which is also where its link leads.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "each variant is its name and an id")]
 pub enum Subject {
@@ -49,7 +49,7 @@ pub enum Subject {
 }
 
 /// What was consumed. `None` is unknown, which is not zero.
-#[derive(Clone, Debug, Serialize, Copy, Default)]
+#[derive(Clone, Debug, Serialize, Deserialize, Copy, Default)]
 pub struct Spend {
     /// Tokens of all kinds.
     pub tokens: Option<u64>,
@@ -65,7 +65,7 @@ impl AddAssign for Spend {
 }
 
 /// The first view. Its size does not grow with history.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Board {
     /// When it was made.
     pub generated_at: Timestamp,
@@ -112,7 +112,7 @@ loopgate_core::words! {
 }
 
 /// Something that waits for a person.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Need {
     /// Why.
     pub kind: NeedKind,
@@ -129,7 +129,7 @@ pub struct Need {
 }
 
 /// A command to copy.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
     /// What it does.
     pub label: String,
@@ -147,7 +147,7 @@ impl Command {
 }
 
 /// Work under way.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Running {
     /// What.
     pub subject: Subject,
@@ -164,7 +164,7 @@ pub struct Running {
 }
 
 /// A queue in figures.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QueueRow {
     /// Its name.
     pub id: String,
@@ -177,7 +177,7 @@ pub struct QueueRow {
 }
 
 /// Outcomes and spend.
-#[derive(Clone, Debug, Serialize, Default)]
+#[derive(Clone, Debug, Serialize, Deserialize, Default)]
 pub struct Totals {
     /// The completed tasks that have a receipt, or passed checks that the engine ran.
     pub verified: usize,
@@ -191,7 +191,7 @@ pub struct Totals {
 }
 
 /// One day's totals.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Day {
     /// As `2030-01-31`.
     pub day: String,
@@ -201,7 +201,7 @@ pub struct Day {
 }
 
 /// A task in a list.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskRow {
     /// Its queue.
     pub queue: String,
@@ -225,7 +225,7 @@ pub struct TaskRow {
 }
 
 /// An OSpec goal.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Goal {
     /// Its name.
     pub id: String,
@@ -250,7 +250,7 @@ pub struct Goal {
 }
 
 /// A task in a goal's graph.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GoalTask {
     /// Its id.
     pub id: String,
@@ -267,7 +267,7 @@ pub struct GoalTask {
 }
 
 /// A taskplane run.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     /// Its name.
     pub id: String,
@@ -300,7 +300,7 @@ loopgate_core::words! {
 }
 
 /// A step of a run.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunStep {
     /// Its id.
     pub id: String,
@@ -313,7 +313,7 @@ pub struct RunStep {
 }
 
 /// A task of a run.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunTask {
     /// Its id.
     pub id: String,

@@ -226,6 +226,16 @@ impl Task {
         &self.status
     }
 
+    /// The lease of the runner that holds it.
+    pub fn lease(&self) -> Option<&Lease> {
+        self.lease.as_ref()
+    }
+
+    /// When it was last queued, started or finished.
+    pub fn moved_at(&self) -> Option<Timestamp> {
+        self.enqueued_at.max(self.started_at).max(self.finished_at).max(self.requeued_at)
+    }
+
     /// When a person last sent it back after it had ended.
     pub fn revived_at(&self) -> Option<Timestamp> {
         self.requeued_at.filter(|_| {

@@ -36,7 +36,8 @@ impl Questions {
         self.secrets().join(format_args!("{}.{}", id.task, id.checkpoint))
     }
 
-    pub(crate) fn secrets(&self) -> RelPath {
+    /// The folder of those files.
+    pub fn secrets(&self) -> RelPath {
         self.0.join("secrets")
     }
 

@@ -78,7 +78,8 @@ impl TaskFiles {
         self.folder.join("prompt.md")
     }
 
-    pub(crate) fn log(&self) -> RelPath {
+    /// What its workers and checks printed.
+    pub fn log(&self) -> RelPath {
         self.folder.join("output.log")
     }
 
@@ -91,7 +92,8 @@ impl TaskFiles {
         self.folder.join("change.patch")
     }
 
-    pub(crate) fn receipt(&self) -> RelPath {
+    /// The receipt of its patch.
+    pub fn receipt(&self) -> RelPath {
         self.folder.json("receipt")
     }
 

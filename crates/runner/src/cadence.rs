@@ -128,7 +128,7 @@ impl SchedulerConfig {
     }
 
     /// How long queued work may go without a tick, if the queue requires a scheduler.
-    pub(crate) fn heartbeat_limit(&self) -> Option<Millis> {
+    pub fn heartbeat_limit(&self) -> Option<Millis> {
         let limit = length(self.heartbeat_max_age_ms, self.heartbeat_max_age, 5);
         self.required.unwrap_or(false).then_some(limit)
     }

@@ -23,6 +23,7 @@ mod changes;
 mod error;
 pub mod files;
 pub mod local;
+mod read_only;
 mod rehearsal;
 mod transaction;
 
@@ -57,6 +58,11 @@ impl Store {
     /// A file store on the given disk.
     pub fn on_disk(disk: impl files::Disk + 'static) -> Self {
         Self::new(files::Files::new(disk))
+    }
+
+    /// The same documents, in a store that refuses every transaction before it takes a lock.
+    pub fn read_only(self) -> Self {
+        Self::new(read_only::ReadOnly(self.0))
     }
 
     /// The time by the store's clock, which is the one that all its users share.

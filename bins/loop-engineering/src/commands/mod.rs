@@ -2,6 +2,7 @@
 
 mod action;
 mod conversation;
+mod dashboard;
 mod direct;
 mod health;
 mod landing;
@@ -53,6 +54,8 @@ pub(crate) enum Command {
     Spec(spec::Command),
     #[command(flatten)]
     Health(health::Command),
+    #[command(flatten)]
+    Dashboard(dashboard::Command),
 }
 
 impl Command {
@@ -72,6 +75,7 @@ impl Command {
             Self::Action(command) => command.run(context),
             Self::Spec(command) => command.run(context),
             Self::Health(command) => command.run(context),
+            Self::Dashboard(command) => command.run(context),
         }
     }
 }

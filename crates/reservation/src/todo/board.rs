@@ -22,8 +22,9 @@ pub struct Board {
     pub(super) handoffs: BTreeMap<Id, Packet>,
     /// The limits of agents that have no grant of their own.
     #[serde(default)]
-    pub(super) quotas: BTreeMap<String, Number>,
-    updated_at: Option<Timestamp>,
+    pub quotas: BTreeMap<String, Number>,
+    /// When it last changed.
+    pub updated_at: Option<Timestamp>,
     #[serde(flatten)]
     unknown: Unknown,
     #[serde(skip)]

@@ -64,7 +64,8 @@ loopgate_core::words! {
 /// A piece of work for one agent at a time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Todo {
-    pub(super) version: u32,
+    /// The version of its format.
+    pub version: u32,
     /// Its id.
     pub id: Id,
     /// What is to be done.
@@ -124,7 +125,7 @@ pub struct Todo {
 }
 
 impl Todo {
-    pub(super) fn is_parked(&self) -> bool {
+    pub fn is_parked(&self) -> bool {
         match &self.parked {
             None => false,
             Some(Parked::Gate { state, .. }) => !matches!(state.as_str(), "runnable" | "resumed"),

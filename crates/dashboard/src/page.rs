@@ -1,0 +1,46 @@
+//! The page: one file, which may run only the script and the style that it was built with.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+const HTML: &str = include_str!("../web/index.html");
+const STYLE: &str = include_str!("../web/style.css");
+/// Every file of `web/js`, in the order of their names.
+const SCRIPT: &str = concat!(
+@@JS@@);
+
+/// The page that asks the server for its data.
+pub(crate) fn served() -> String {
+    fill("", "null")
+}
+
+/// The header that goes with it.
+pub(crate) fn served_policy() -> String {
+    format!("{}; connect-src 'self'; frame-ancestors 'none'", policy())
+}
+
+/// The page that holds its data, and may fetch nothing.
+pub(crate) fn exported(data: &impl Serialize) -> String {
+    let meta = format!(r#"<meta http-equiv="Content-Security-Policy" content="{}">"#, policy());
+    fill(&meta, &embed(data))
+}
+
+/// JSON in which nothing can end its element or begin a comment.
+pub(crate) fn embed(data: &impl Serialize) -> String {
+    loopgate_core::json::line(data).replace('<', r"\u003c")
+}
+
+fn policy() -> String {
+    let [script, style] = [SCRIPT, STYLE].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
+    format!(
+        "default-src 'none'; script-src 'sha256-{script}'; style-src 'sha256-{style}'; \
+         img-src data:; base-uri 'none'; form-action 'none'"
+    )
+}
+
+/// In one pass, so that a marker inside a part stays text.
+fn fill(policy: &str, data: &str) -> String {
+    let markers = aho_corasick::AhoCorasick::new(["<!--POLICY-->", "/*STYLE*/", "/*SCRIPT*/", "/*DATA*/"]);
+    markers.expect("the markers are few").replace_all(HTML, &[policy, STYLE, SCRIPT, data])
+}
