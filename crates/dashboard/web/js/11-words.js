@@ -8,7 +8,7 @@ const STATES = {
   waiting_for_human: { label: "Needs you", mark: "◆", tone: "warn" },
   waiting_for_external_condition: { label: "Waiting", mark: "‖", tone: "plain" },
   timed_out_or_escalated: { label: "Escalated", mark: "▲", tone: "warn" },
-  reconciliation_required: { label: "Outcome unknown", mark: "?", tone: "warn" },
+  reconciliation_required: { label: "Unknown", mark: "?", tone: "warn" },
   blocked: { label: "Blocked", mark: "■", tone: "warn" },
   completed: { label: "Completed", mark: "✓", tone: "plain" },
   failed: { label: "Failed", mark: "✕", tone: "bad" },

@@ -41,7 +41,12 @@ function commandLine({ label, line }) {
     "div.command",
     {},
     h("span.label", {}, label),
-    h("code", {}, line),
+    // Each word is a box, so that no line ends in the middle of a flag.
+    h(
+      "code",
+      {},
+      line.split(/(\s+)/).map((word) => (word.trim() ? h("span", {}, word) : word)),
+    ),
     h("button", { type: "button", "data-copy": true, "aria-label": `Copy command: ${label}` }, "Copy"),
   );
 }
@@ -90,7 +95,7 @@ function masthead(kind, title, look, ...details) {
     {},
     h("p.label", {}, kind),
     h("h1", {}, title),
-    h("div.line", {}, badge(look), facts(...details)),
+    h("div.line", {}, badge(look), facts(...details.filter((detail) => detail !== look.label))),
   );
 }
 

@@ -1,6 +1,6 @@
 // A task graph in layers: across if they fit the window, and otherwise down.
 
-const NODE = { narrowest: 140, widest: 220, height: 76, rankGap: 44, laneGap: 16 };
+const NODE = { narrowest: 124, widest: 220, height: 76, rankGap: 44, laneGap: 16 };
 
 /** @typedef {{ task: GraphTask, rank: number, lane: number }} Place */
 
@@ -43,7 +43,7 @@ function arrange(layers, room) {
 
 /** @param {GraphTask[]} tasks */
 function graph(tasks) {
-  const room = Math.min(1080, byId("main").clientWidth - 76);
+  const room = Math.min(1080, byId("main").clientWidth - 64);
   const { across, width, places, ranks, lanes } = arrange(layersOf(tasks), room);
   // `along` runs with the dependencies, and `beside` at right angles to them.
   const [length, breadth] = across ? [width, NODE.height] : [NODE.height, width];

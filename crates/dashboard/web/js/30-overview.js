@@ -56,7 +56,7 @@ function tiles({ needs_you, needs_you_total, running, queues, totals }) {
     tile(
       "Verified",
       count(totals.verified),
-      `${count(unverified(totals))} unverified · ${count(totals.failed)} failed`,
+      facts(`${count(unverified(totals))} unverified`, `${count(totals.failed)} failed`),
     ),
     tile("Reported spend", spoken(money(totals.cost_usd)), tokenCount(totals.tokens)),
   );

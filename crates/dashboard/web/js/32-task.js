@@ -2,14 +2,13 @@
 
 /** @param {Board} board @param {TaskDetail} task */
 function taskView(board, task) {
-  const look = lookOfTask(task);
   const rounds = task.timeline.length > 0 ? h("ol.timeline", {}, task.timeline.map(round)) : nothing("Not run yet.");
   return [
     masthead(
       "Task",
       task.title || task.id,
-      look,
-      spoken(task.status) !== look.label && spoken(task.status),
+      lookOfTask(task),
+      spoken(task.status),
       h("a", { href: linkToTasks({ queue: task.queue }) }, `queue ${task.queue}`),
       task.rounds > 0 && spendText(task),
       when(task.enqueued_at, "added "),

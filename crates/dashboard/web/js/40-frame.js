@@ -40,7 +40,7 @@ function drawHeader({ route, board }, isLive) {
   patch(byId("header"), [
     h("p.brand", {}, h("strong", {}, "loopgate"), h("bdi.quiet", { title: board.root }, workspaceName(board))),
     h("nav", { "aria-label": "Views" }, tab("Overview", "#/", "overview"), tab("Tasks", linkToTasks(), "tasks")),
-    h("p.link", {}, exported ? h("span.quiet", {}, `Snapshot, ${clock(board.generated_at)}`) : badge(link)),
+    h("p.link", {}, exported ? h("span.quiet", {}, `As of ${clock(board.generated_at)}`) : badge(link)),
   ]);
 }
 
