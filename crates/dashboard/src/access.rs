@@ -37,7 +37,8 @@ impl Access {
     }
 
     pub(crate) fn accepts(&self, presented: Option<&str>) -> bool {
-        self.token.is_none_or(|token| presented.is_some_and(|it| blake3::hash(it.as_bytes()) == token))
+        self.token
+            .is_none_or(|token| presented.is_some_and(|it| blake3::hash(it.as_bytes()) == token))
     }
 }
 
@@ -57,6 +58,9 @@ mod tests {
         let open = Access { names: vec!["build".into()], token: Some(blake3::hash(b"right")) };
         assert!(open.knows_host("192.0.2.1:9") && open.knows_host("build:9"));
         assert!(!open.knows_host("example.org"));
-        assert_eq!([Some("right"), Some("wrong"), None].map(|it| open.accepts(it)), [true, false, false]);
+        assert_eq!(
+            [Some("right"), Some("wrong"), None].map(|it| open.accepts(it)),
+            [true, false, false]
+        );
     }
 }

@@ -1,11 +1,13 @@
 //! Effects on the outside world: reserved actions, and the steps of other programs' ledgers.
 
-use loopgate_action::{Action, Authorization, Key, Kind, Reconciliation, Release, Settlement, State as Stored};
 use loopgate_check::loops_folder;
 use loopgate_core::json::{Opaque, Unknown};
 use loopgate_core::lease::Processes;
 use loopgate_core::{RelPath, Timestamp};
 use loopgate_process::System;
+use loopgate_reservation::action::{
+    Action, Authorization, Key, Kind, Reconciliation, Release, Settlement, State as Stored,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::reading::Reading;
@@ -42,9 +44,12 @@ pub(crate) fn survey(reading: &mut Reading<'_>) -> Vec<ActionRow> {
 
 fn row(action: Action, now: Timestamp) -> ActionRow {
     let claim = action.claim.as_ref();
-    let is_abandoned = || claim.is_none_or(|claim| {
-        claim.lease().is_expired(now) || claim.process.as_ref().is_some_and(|owner| System.has_ended(owner))
-    });
+    let is_abandoned = || {
+        claim.is_none_or(|claim| {
+            claim.lease().is_expired(now)
+                || claim.process.as_ref().is_some_and(|owner| System.has_ended(owner))
+        })
+    };
     ActionRow {
         state: match action.state {
             Stored::Reserved => State::Runnable,
@@ -77,14 +82,41 @@ fn note(reading: &mut Reading<'_>, action: &ActionRow) {
     let subject = Subject::Action { id: title.clone() };
     if action.state == State::Active {
         let owner = action.owner.clone();
-        reading.running.push(Running { subject, title, since, owner, last_event: None, last_event_at: None });
+        reading.running.push(Running {
+            subject,
+            title,
+            since,
+            owner,
+            last_event: None,
+            last_event_at: None,
+        });
     } else if action.state == State::ReconciliationRequired {
         let reconcile = |label, outcome| {
-            reading.command(label, &["action-reconcile", "--idempotency-key", &title, "--outcome", outcome, "--evidence", "HOW_YOU_KNOW"])
+            reading.command(
+                label,
+                &[
+                    "action-reconcile",
+                    "--idempotency-key",
+                    &title,
+                    "--outcome",
+                    outcome,
+                    "--evidence",
+                    "HOW_YOU_KNOW",
+                ],
+            )
         };
-        let commands = vec![reconcile("It happened", "accepted"), reconcile("It did not", "not_accepted")];
-        let detail = format!("Nobody knows whether this {} action happened. Ask its provider.", action.kind);
-        reading.needs.push(Need { kind: NeedKind::UnknownAction, subject, title, detail, since, commands });
+        let commands =
+            vec![reconcile("It happened", "accepted"), reconcile("It did not", "not_accepted")];
+        let detail =
+            format!("Nobody knows whether this {} action happened. Ask its provider.", action.kind);
+        reading.needs.push(Need {
+            kind: NeedKind::UnknownAction,
+            subject,
+            title,
+            detail,
+            since,
+            commands,
+        });
     }
 }
 
@@ -132,7 +164,9 @@ pub(crate) fn ledger(reading: &mut Reading<'_>) -> Ledger {
         step.state = Some(match &*step.status {
             status if is_in_doubt || status == "unknown" => State::ReconciliationRequired,
             "claimed" | "running" | "active" => State::Active,
-            "completed" | "succeeded" | "success" | "accepted" | "settled" | "released" => State::Completed,
+            "completed" | "succeeded" | "success" | "accepted" | "settled" | "released" => {
+                State::Completed
+            }
             "failed" | "error" | "cancelled" => State::Failed,
             "blocked" => State::Blocked,
             _ => State::Runnable,

@@ -84,7 +84,8 @@ impl Survey<'_> {
             let mentions = |text: &str| has(text) && has(&self.redactor.text(text));
             query.filter.admits(it.state)
                 && (query.queue.is_empty() || query.queue == queue)
-                && (words.is_empty() || [&task.title, task.id.as_str(), queue].into_iter().any(mentions))
+                && (words.is_empty()
+                    || [&task.title, task.id.as_str(), queue].into_iter().any(mentions))
         };
         let wanted: Vec<_> = self.listed().filter(is_wanted).collect();
         let (total, limit) = (wanted.len(), query.limit.unwrap_or(50).min(MOST_ROWS));
@@ -96,7 +97,11 @@ impl Survey<'_> {
     pub(crate) fn listed(&self) -> impl Iterator<Item = Listed<'_>> {
         self.queues.iter().flat_map(|survey| {
             let tasks = survey.tasks.iter();
-            tasks.map(|&(task, filed)| Listed { queue: &survey.queue, task, state: task.board_state(filed) })
+            tasks.map(|&(task, filed)| Listed {
+                queue: &survey.queue,
+                task,
+                state: task.board_state(filed),
+            })
         })
     }
 
@@ -127,10 +132,13 @@ impl Survey<'_> {
             let next_tick_at = survey.scheduler.as_ref().and_then(|state| state.next_run_at);
             QueueRow { id: survey.queue.name().to_string(), counts, spend, next_tick_at }
         });
-        let warnings = self.warnings.iter().take(MOST_ROWS).map(|warning| match &warning.artifact {
-            Some(file) if !warning.message.contains(file) => format!("{file}: {}", warning.message),
-            _ => warning.message.clone(),
-        });
+        let warnings =
+            self.warnings.iter().take(MOST_ROWS).map(|warning| match &warning.artifact {
+                Some(file) if !warning.message.contains(file) => {
+                    format!("{file}: {}", warning.message)
+                }
+                _ => warning.message.clone(),
+            });
         Board {
             generated_at: self.now,
             root: self.workspace.root().to_string(),

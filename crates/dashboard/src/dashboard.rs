@@ -18,7 +18,8 @@ use crate::todos::{self, ControlPlane};
 use crate::{Goal, Need, Run, Running, goals, loops, runs};
 
 /// The folders beside the queues and loops that are neither.
-const RESERVED: [&str; 4] = ["action-reservations", "control-plane", "execution-ledger", "projects"];
+const RESERVED: [&str; 4] =
+    ["action-reservations", "control-plane", "execution-ledger", "projects"];
 
 /// What a dashboard needs besides its workspace.
 #[derive(Default)]
@@ -93,6 +94,20 @@ impl Dashboard {
         let unread = |message| Warning { code: "malformed_artifact", artifact: None, message };
         warnings.extend(goals.warnings.into_iter().chain(runs.warnings).map(unread));
         let (goals, runs, redactor) = (goals.found, runs.found, Redactor::new(secrets));
-        Survey { workspace, now, queues, plane, actions, ledger, projects, goals, runs, needs, running, warnings, redactor }
+        Survey {
+            workspace,
+            now,
+            queues,
+            plane,
+            actions,
+            ledger,
+            projects,
+            goals,
+            runs,
+            needs,
+            running,
+            warnings,
+            redactor,
+        }
     }
 }

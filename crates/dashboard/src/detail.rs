@@ -104,7 +104,7 @@ struct StoredWorktree {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct StoredInspection {
-    diff_name_status: Option<CommandResult>,
+    diff_name_status: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -123,7 +123,9 @@ impl StoredRun {
     /// From the event that began a check to the next one.
     fn duration_of(&self, command: &str) -> Option<Millis> {
         let pair = self.progress.windows(2).find(|pair| {
-            pair[0].phase == "verification" && pair[0].status == "running" && pair[0].message.ends_with(command)
+            pair[0].phase == "verification"
+                && pair[0].status == "running"
+                && pair[0].message.ends_with(command)
         })?;
         Some(pair[1].at?.since(pair[0].at?))
     }
@@ -131,8 +133,12 @@ impl StoredRun {
     /// A queue's run names the files that changed, and does not count their lines.
     fn changes(&self) -> Option<Vec<Change>> {
         let listing = self.worktree.as_ref()?.inspection.as_ref()?.diff_name_status.as_ref()?;
-        let paths = listing.stdout.lines().filter_map(|line| Some(line.rsplit_once('\t')?.1));
-        Some(paths.map(|path| Change { path: path.to_owned(), added: None, removed: None }).collect())
+        let paths = listing.lines().filter_map(|line| Some(line.rsplit_once('\t')?.1));
+        Some(
+            paths
+                .map(|path| Change { path: path.to_owned(), added: None, removed: None })
+                .collect(),
+        )
     }
 
     fn round(&self) -> Round {
@@ -160,7 +166,8 @@ impl StoredRun {
 impl Survey<'_> {
     /// The task `id` of `queue`, with its rounds.
     pub fn task(&self, queue: &str, id: &str) -> Result<Option<Shown>> {
-        let found = self.listed().find(|it| it.task.id.as_str() == id && it.queue.name().as_str() == queue);
+        let found =
+            self.listed().find(|it| it.task.id.as_str() == id && it.queue.name().as_str() == queue);
         found.map_or(Ok(None), |it| self.detail(it, &self.run_names(it)?))
     }
 
@@ -173,16 +180,27 @@ impl Survey<'_> {
     pub(crate) fn detail(&self, it: Listed<'_>, run_names: &[String]) -> Result<Option<Shown>> {
         let (layout, id) = (it.queue.layout(), &it.task.id);
         let view = self.workspace.store().view(layout.home())?;
-        let Some(task) = view.get::<Task>(&layout.task(it.task.folder, id))? else { return Ok(None) };
-        let is_ours = |name: &&String| name.split_once('_').is_some_and(|(_, task)| task == id.as_str());
+        let Some(task) = view.get::<Task>(&layout.task(it.task.folder, id))? else {
+            return Ok(None);
+        };
+        let is_ours =
+            |name: &&String| name.split_once('_').is_some_and(|(_, task)| task == id.as_str());
         let latest = run_names.iter().rev().filter(is_ours).take(MOST_ROUNDS);
-        let runs: Vec<_> = latest.filter_map(|name| view.get::<StoredRun>(&layout.runs().json(name)).transpose()).collect();
+        let runs: Vec<_> = latest
+            .filter_map(|name| view.get::<StoredRun>(&layout.runs().json(name)).transpose())
+            .collect();
         let round = |run: &Result<StoredRun>| match run {
             Ok(run) => run.round(),
-            Err(error) => Round { outcome: "unreadable".into(), summary: Some(error.to_string()), ..Round::default() },
+            Err(error) => Round {
+                outcome: "unreadable".into(),
+                summary: Some(error.to_string()),
+                ..Round::default()
+            },
         };
-        let counted = it.task.job.as_ref().and_then(|job| Some(job.latest.as_ref()?.diffstat.clone()));
-        let mut diffstat = counted.or_else(|| runs.first()?.as_ref().ok()?.changes()).unwrap_or_default();
+        let counted =
+            it.task.job.as_ref().and_then(|job| Some(job.latest.as_ref()?.diffstat.clone()));
+        let mut diffstat =
+            counted.or_else(|| runs.first()?.as_ref().ok()?.changes()).unwrap_or_default();
         diffstat.truncate(MOST_FILES);
         let detail = TaskDetail {
             row: it.row(),
@@ -206,7 +224,10 @@ impl Survey<'_> {
                     ("Tree", receipt.tree),
                     ("Patch digest", receipt.patch_digest),
                     ("Edited tests", receipt.edited_tests.join(", ")),
-                    ("Approved by", receipt.review.map(|review| review.reviewer).unwrap_or_default()),
+                    (
+                        "Approved by",
+                        receipt.review.map(|review| review.reviewer).unwrap_or_default(),
+                    ),
                 ],
             ),
             Err(error) => (error.to_string(), Vec::new()),
@@ -216,7 +237,12 @@ impl Survey<'_> {
         Some(ReceiptSummary {
             verdict,
             facts: facts.map(|(label, value)| Fact { label, value }).collect(),
-            verify_command: command(self.workspace.root(), "", &["receipt-verify", "--receipt", path.as_str()]).line,
+            verify_command: command(
+                self.workspace.root(),
+                "",
+                &["receipt-verify", "--receipt", path.as_str()],
+            )
+            .line,
         })
     }
 }

@@ -57,7 +57,8 @@ impl Survey<'_> {
             }
             let names = run_names.entry(it.queue.name()).or_insert_with(|| self.run_names(it));
             let detail = names.as_ref().ok().and_then(|names| self.detail(it, names).ok()?);
-            details.extend(detail.map(|detail| (key, detail)).filter(|entry| fits(&mut room, entry)));
+            details
+                .extend(detail.map(|detail| (key, detail)).filter(|entry| fits(&mut room, entry)));
         }
         room += for_rows;
         let rows = latest.iter().map(|it| self.redactor.show(&it.row()).clipped());

@@ -27,9 +27,13 @@ pub(crate) fn survey(reading: &mut Reading<'_>, name: &Name) {
     let Some(view) = reading.view(&home) else { return };
     let state: LoopState = reading.get(&view, &home.json("state")).unwrap_or_default();
     // Whoever paused it has seen it.
-    let Some(breaker) = state.last_breaker.filter(|breaker| breaker.escalated && !state.paused) else { return };
+    let Some(breaker) = state.last_breaker.filter(|breaker| breaker.escalated && !state.paused)
+    else {
+        return;
+    };
     let spec = state.last_run_path.and_then(|path| reading.get::<LastRun>(&view, &path)?.spec_path);
-    let mut commands = vec![reading.command("See what to repair", &["repair-plan", "--id", name.as_str()])];
+    let mut commands =
+        vec![reading.command("See what to repair", &["repair-plan", "--id", name.as_str()])];
     commands.extend(spec.map(|spec| reading.command("Run it again", &["run", "--config", &spec])));
     reading.needs.push(Need {
         kind: NeedKind::Stalled,

@@ -28,8 +28,12 @@ pub(crate) fn of_tasks(reading: &mut Reading<'_>, survey: &QueueSurvey<'_>, view
         let case = Case { root: reading.workspace.root(), survey, task };
         let ask = match task.folder {
             Folder::Done | Folder::Failed if revised.contains(&task.id) => None,
-            Folder::Inbox => task.job.as_ref().map(|_| case.stalled("It was stopped before its end.")),
-            Folder::Active => (state != State::Active).then(|| case.stalled("Its runner has gone.")),
+            Folder::Inbox => {
+                task.job.as_ref().map(|_| case.stalled("It was stopped before its end."))
+            }
+            Folder::Active => {
+                (state != State::Active).then(|| case.stalled("Its runner has gone."))
+            }
             Folder::Waiting => case.waiting(reading, view, state),
             Folder::Done => case.patch(reading),
             Folder::Failed => case.failed(view),
@@ -54,7 +58,13 @@ struct Case<'a> {
 
 impl Case<'_> {
     fn on_task(&self, label: &str, name: &str, more: &[&str]) -> Command {
-        let which = [name, "--queue", self.survey.queue.name().as_str(), "--task-id", self.task.id.as_str()];
+        let which = [
+            name,
+            "--queue",
+            self.survey.queue.name().as_str(),
+            "--task-id",
+            self.task.id.as_str(),
+        ];
         command(self.root, label, &[&which, more].concat())
     }
 
@@ -64,10 +74,17 @@ impl Case<'_> {
 
     fn ways_on(&self) -> Vec<Command> {
         if self.task.job.is_some() {
-            return vec![self.on_job("Go on", "--continue", &[]), self.on_job("Drop it", "--discard", &[])];
+            return vec![
+                self.on_job("Go on", "--continue", &[]),
+                self.on_job("Drop it", "--discard", &[]),
+            ];
         }
-        let force: &[_] = if self.task.folder == Folder::Active { &["--include-active"] } else { &[] };
-        vec![self.on_task("Run it again", "queue-requeue", &[]), self.on_task("Drop it", "queue-cancel", force)]
+        let force: &[_] =
+            if self.task.folder == Folder::Active { &["--include-active"] } else { &[] };
+        vec![
+            self.on_task("Run it again", "queue-requeue", &[]),
+            self.on_task("Drop it", "queue-cancel", force),
+        ]
     }
 
     fn stalled(&self, why: &str) -> Ask {
@@ -75,13 +92,18 @@ impl Case<'_> {
     }
 
     fn waiting(&self, reading: &mut Reading<'_>, view: &View, state: State) -> Option<Ask> {
-        let release = || vec![self.on_task("Send it back", "queue-requeue", &["--from", "waiting"])];
+        let release =
+            || vec![self.on_task("Send it back", "queue-requeue", &["--from", "waiting"])];
         if let Some(parked) = &self.task.parked {
             // Until its time is up, an outside condition is for a probe to watch.
             return (state != State::WaitingForExternalCondition).then(|| self.gate(parked));
         }
         let Some(id) = &self.task.question else {
-            return Some((NeedKind::Gate, "It waits, and does not say for what.".into(), release()));
+            return Some((
+                NeedKind::Gate,
+                "It waits, and does not say for what.".into(),
+                release(),
+            ));
         };
         Some(match reading.get(view, &Questions::of(self.survey.queue.layout()).gate(id)) {
             Some(question) => self.question(id, &question),
@@ -90,7 +112,11 @@ impl Case<'_> {
     }
 
     fn gate(&self, parked: &Parked) -> Ask {
-        let resume = self.on_task("Resume it", "queue-wait-resume", &["--verified", "--recovery-signal", "WHAT_CHANGED"]);
+        let resume = self.on_task(
+            "Resume it",
+            "queue-wait-resume",
+            &["--verified", "--recovery-signal", "WHAT_CHANGED"],
+        );
         (NeedKind::Gate, parked.reason.clone(), vec![resume])
     }
 
@@ -101,19 +127,31 @@ impl Case<'_> {
             ("Answer", &["--input", "ANSWER"])
         };
         let (queue, id) = (self.survey.queue.name().as_str(), id.to_string());
-        let words = [&["queue-human-input-resolve", "--queue", queue, "--gate-id", &id], input].concat();
+        let words =
+            [&["queue-human-input-resolve", "--queue", queue, "--gate-id", &id], input].concat();
         (NeedKind::Question, question.text(), vec![command(self.root, label, &words)])
     }
 
     /// A plain failure is an outcome. These are the ends at which the engine turns to a person.
     fn failed(&self, view: &View) -> Option<Ask> {
         let (status, reasons) = (self.task.status?, &self.task.reasons);
-        let why = if reasons.is_empty() { format!("It ended as {status}.") } else { reasons.clone() };
+        let why =
+            if reasons.is_empty() { format!("It ended as {status}.") } else { reasons.clone() };
         match status {
             Status::NeedsReview | Status::ReadyForHumanReview => {
-                let decide = |label, word| self.on_task(label, "queue-human-decision", &["--decision", word]);
+                let decide = |label, word| {
+                    self.on_task(label, "queue-human-decision", &["--decision", word])
+                };
                 let commands = match self.task.job {
-                    Some(_) => [vec![self.on_job("Accept its test edits", "--continue", &["--accept-test-edits"])], self.ways_on()].concat(),
+                    Some(_) => [
+                        vec![self.on_job(
+                            "Accept its test edits",
+                            "--continue",
+                            &["--accept-test-edits"],
+                        )],
+                        self.ways_on(),
+                    ]
+                    .concat(),
                     None => vec![decide("Approve", "approve"), decide("Reject", "reject")],
                 };
                 Some((NeedKind::Review, why, commands))
@@ -127,10 +165,20 @@ impl Case<'_> {
                 Some((NeedKind::Question, detail, self.ways_on()))
             }
             Status::NeedsRevision if self.task.job.is_none() => {
-                let next = self.on_task("Queue the next round", "queue-revision-next", &["--strategy", "WHAT_TO_CHANGE"]);
-                Some((NeedKind::Review, why, vec![next, self.on_task("Drop it", "queue-cancel", &[])]))
+                let next = self.on_task(
+                    "Queue the next round",
+                    "queue-revision-next",
+                    &["--strategy", "WHAT_TO_CHANGE"],
+                );
+                Some((
+                    NeedKind::Review,
+                    why,
+                    vec![next, self.on_task("Drop it", "queue-cancel", &[])],
+                ))
             }
-            Status::ExplorationExhausted | Status::RuntimeBlocked | Status::BlockedPreflight => Some(self.stalled(&why)),
+            Status::ExplorationExhausted | Status::RuntimeBlocked | Status::BlockedPreflight => {
+                Some(self.stalled(&why))
+            }
             _ => None,
         }
     }
@@ -142,7 +190,11 @@ impl Case<'_> {
             }
             (None, Some(worktree)) if worktree.exists() => vec![
                 self.on_task("Write its review", "code-task-autoflow", &["--until", "closeout"]),
-                self.on_task("Then land it", "code-task-finish", &["--confirm-apply", "--confirm-cleanup"]),
+                self.on_task(
+                    "Then land it",
+                    "code-task-finish",
+                    &["--confirm-apply", "--confirm-cleanup"],
+                ),
             ],
             _ => return None,
         };
@@ -153,7 +205,9 @@ impl Case<'_> {
     fn is_unapplied(&self, job: &Job, reading: &Reading<'_>) -> bool {
         let recent = self.task.updated_at.filter(|at| reading.now.since(*at) < PATCH_OFFER);
         let top = self.root.ancestors().nth(job.origin.folder.components().count());
-        let (Some(finished), Some(top), Some(latest)) = (recent, top, &job.latest) else { return false };
+        let (Some(finished), Some(top), Some(latest)) = (recent, top, &job.latest) else {
+            return false;
+        };
         latest.diffstat.iter().all(|change| match changed_at(&top.join(&change.path)) {
             Some(at) => at + CLOCK_TICK < finished,
             None => change.removed.unwrap_or(0) == 0,

@@ -8,7 +8,22 @@ const HTML: &str = include_str!("../web/index.html");
 const STYLE: &str = include_str!("../web/style.css");
 /// Every file of `web/js`, in the order of their names.
 const SCRIPT: &str = concat!(
-@@JS@@);
+    include_str!("../web/js/10-dom.js"),
+    include_str!("../web/js/11-words.js"),
+    include_str!("../web/js/12-route.js"),
+    include_str!("../web/js/13-source.js"),
+    include_str!("../web/js/20-parts.js"),
+    include_str!("../web/js/21-needs.js"),
+    include_str!("../web/js/22-charts.js"),
+    include_str!("../web/js/23-graph.js"),
+    include_str!("../web/js/30-overview.js"),
+    include_str!("../web/js/31-tasks.js"),
+    include_str!("../web/js/32-task.js"),
+    include_str!("../web/js/33-loops.js"),
+    include_str!("../web/js/40-frame.js"),
+    include_str!("../web/js/41-copy.js"),
+    include_str!("../web/js/50-live.js"),
+);
 
 /// The page that asks the server for its data.
 pub(crate) fn served() -> String {
@@ -41,6 +56,7 @@ fn policy() -> String {
 
 /// In one pass, so that a marker inside a part stays text.
 fn fill(policy: &str, data: &str) -> String {
-    let markers = aho_corasick::AhoCorasick::new(["<!--POLICY-->", "/*STYLE*/", "/*SCRIPT*/", "/*DATA*/"]);
+    let markers =
+        aho_corasick::AhoCorasick::new(["<!--POLICY-->", "/*STYLE*/", "/*SCRIPT*/", "/*DATA*/"]);
     markers.expect("the markers are few").replace_all(HTML, &[policy, STYLE, SCRIPT, data])
 }

@@ -143,7 +143,10 @@ fn counts(states: impl Iterator<Item = State>) -> BTreeMap<State, usize> {
 
 impl QueueSurvey<'_> {
     fn states(&self) -> impl Iterator<Item = State> {
-        self.tasks.iter().filter(|(task, _)| task.folder != Folder::Canceled).map(|(_, state)| *state)
+        self.tasks
+            .iter()
+            .filter(|(task, _)| task.folder != Folder::Canceled)
+            .map(|(_, state)| *state)
     }
 
     fn entries(&self) -> impl Iterator<Item = TaskEntry<'_>> {
@@ -172,7 +175,12 @@ impl Survey<'_> {
         let (plane, ledger) = (&self.plane, &self.ledger);
         let mut handoffs: Vec<_> = plane.stored.handoffs().collect();
         handoffs.sort_by_key(|packet| packet.created_at);
-        let waits = [State::Parked, State::WaitingForHuman, State::WaitingForExternalCondition, State::TimedOutOrEscalated];
+        let waits = [
+            State::Parked,
+            State::WaitingForHuman,
+            State::WaitingForExternalCondition,
+            State::TimedOutOrEscalated,
+        ];
         let gates = plane.todos.iter().filter(|todo| waits.contains(&todo.state));
         let requested = plane.todos.iter().fold(0.0, |sum, todo| sum + todo.cost.amount.get());
         self.redactor.show(&Projection {
@@ -186,12 +194,26 @@ impl Survey<'_> {
             todos: self.todo_rows(filter).collect(),
             agents: plane.stored.agents().collect(),
             handoffs,
-            gates: gates.map(|todo| Gate { todo_id: &todo.id, state: todo.state, gate: todo.gate.as_ref(), next_action: todo.next_action }).collect(),
-            actions: self.actions.iter().filter(|row| self.passes(filter, row.state, row)).collect(),
+            gates: gates
+                .map(|todo| Gate {
+                    todo_id: &todo.id,
+                    state: todo.state,
+                    gate: todo.gate.as_ref(),
+                    next_action: todo.next_action,
+                })
+                .collect(),
+            actions: self
+                .actions
+                .iter()
+                .filter(|row| self.passes(filter, row.state, row))
+                .collect(),
             execution_steps: &ledger.steps,
             production_evidence: ledger.evidence.as_ref(),
             // Through its text, so that a whole sum has no decimal point.
-            cost: Cost { quotas: &plane.stored.quotas, requested_total: serde_json::from_str(&requested.to_string()).unwrap_or_default() },
+            cost: Cost {
+                quotas: &plane.stored.quotas,
+                requested_total: serde_json::from_str(&requested.to_string()).unwrap_or_default(),
+            },
             board: self.board(),
             ospec_goals: &self.goals,
             taskplane_runs: &self.runs,
@@ -202,7 +224,8 @@ impl Survey<'_> {
     pub fn item(&self, id: &str, filter: &Filter) -> Option<Shown> {
         self.todo(id, filter).or_else(|| {
             let mut tasks = self.queues.iter().flat_map(QueueSurvey::entries);
-            let task = tasks.find(|task| task.id.as_str() == id && self.passes(filter, task.state, task));
+            let task =
+                tasks.find(|task| task.id.as_str() == id && self.passes(filter, task.state, task));
             task.map(|task| self.redactor.show(&task))
         })
     }
@@ -212,12 +235,20 @@ impl Survey<'_> {
         let freshness_seconds = self.source().freshness_seconds;
         let stale = freshness_seconds.is_some_and(|age| age > max_age_seconds);
         let soundness = self.soundness(stale);
-        let health = Health { schema_version: SCHEMA_VERSION, read_only: true, stale, freshness_seconds, soundness };
+        let health = Health {
+            schema_version: SCHEMA_VERSION,
+            read_only: true,
+            stale,
+            freshness_seconds,
+            soundness,
+        };
         (!stale && self.warnings.is_empty(), self.redactor.show(&health))
     }
 
     pub(crate) fn todo(&self, id: &str, filter: &Filter) -> Option<Shown> {
-        self.todo_rows(filter).find(|todo| todo.id.as_str() == id).map(|todo| self.redactor.show(todo))
+        self.todo_rows(filter)
+            .find(|todo| todo.id.as_str() == id)
+            .map(|todo| self.redactor.show(todo))
     }
 
     pub(crate) fn todo_rows(&self, filter: &Filter) -> impl Iterator<Item = &TodoRow> {
@@ -226,13 +257,21 @@ impl Survey<'_> {
 
     fn passes(&self, filter: &Filter, state: State, item: &impl Serialize) -> bool {
         filter.admits(state)
-            && (filter.query.is_empty() || self.redactor.show(item).mentions(&filter.query.to_lowercase()))
+            && (filter.query.is_empty()
+                || self.redactor.show(item).mentions(&filter.query.to_lowercase()))
     }
 
     fn queue_entry<'a>(&self, queue: &'a QueueSurvey<'_>, filter: &Filter) -> QueueEntry<'a> {
-        let mut tasks: Vec<_> = queue.entries().filter(|task| self.passes(filter, task.state, task)).collect();
+        let mut tasks: Vec<_> =
+            queue.entries().filter(|task| self.passes(filter, task.state, task)).collect();
         tasks.sort_by_key(|task| task.id);
-        QueueEntry { id: queue.queue.name(), counts: counts(queue.states()), tasks, scheduler: queue.scheduler.as_ref(), source_version: 1 }
+        QueueEntry {
+            id: queue.queue.name(),
+            counts: counts(queue.states()),
+            tasks,
+            scheduler: queue.scheduler.as_ref(),
+            source_version: 1,
+        }
     }
 
     fn soundness(&self, is_stale: bool) -> Soundness<'_> {
@@ -269,7 +308,10 @@ impl Survey<'_> {
             todo_count: self.plane.todos.len(),
             action_count: self.actions.len(),
             step_count: steps.len(),
-            reconciliation_required_steps: steps.iter().filter(|step| step.state == Some(State::ReconciliationRequired)).count(),
+            reconciliation_required_steps: steps
+                .iter()
+                .filter(|step| step.state == Some(State::ReconciliationRequired))
+                .count(),
             production_trust: match &self.ledger.evidence {
                 Some(evidence) if affirms(evidence, "passed") => "passed",
                 Some(_) => "failed",

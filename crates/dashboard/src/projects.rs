@@ -58,7 +58,8 @@ pub(crate) fn survey(reading: &mut Reading<'_>) -> Vec<Project> {
 }
 
 fn project(reading: &mut Reading<'_>, view: &View, home: &RelPath, id: String) -> Project {
-    let files = ["intake/latest", "backlog/initial", "completion/latest"].map(|name| home.json(name));
+    let files =
+        ["intake/latest", "backlog/initial", "completion/latest"].map(|name| home.json(name));
     let [intake, backlog, completion] = &files;
     let spec = reading.get::<Intake>(view, intake).map(|intake| intake.project).unwrap_or_default();
     Project {
@@ -71,6 +72,9 @@ fn project(reading: &mut Reading<'_>, view: &View, home: &RelPath, id: String) -
         },
         acceptance: spec.acceptance,
         backlog: reading.get::<Backlog>(view, backlog).and_then(|it| it.tasks.or(it.items)),
-        evidence_links: files.into_iter().filter(|file| matches!(view.exists(file), Ok(true))).collect(),
+        evidence_links: files
+            .into_iter()
+            .filter(|file| matches!(view.exists(file), Ok(true)))
+            .collect(),
     }
 }

@@ -39,11 +39,18 @@ pub(crate) struct Scheduler {
 /// A loop has a folder in the same place, but none for tasks.
 pub(crate) fn exists(workspace: &Workspace, name: &Name) -> bool {
     let layout = Layout::new(name);
-    let mut paths = Folder::ALL.iter().map(|folder| layout.folder(*folder)).chain([cadence::state_path(&layout)]);
+    let mut paths = Folder::ALL
+        .iter()
+        .map(|folder| layout.folder(*folder))
+        .chain([cadence::state_path(&layout)]);
     paths.any(|path| workspace.path(&path).exists())
 }
 
-pub(crate) fn survey<'a>(reading: &mut Reading<'_>, name: &Name, shelves: &'a mut Shelves) -> Option<QueueSurvey<'a>> {
+pub(crate) fn survey<'a>(
+    reading: &mut Reading<'_>,
+    name: &Name,
+    shelves: &'a mut Shelves,
+) -> Option<QueueSurvey<'a>> {
     let (workspace, now) = (reading.workspace, reading.now);
     let queue = workspace.queue(name.clone());
     let view = reading.view(queue.layout().home())?;
@@ -67,7 +74,10 @@ pub(crate) fn survey<'a>(reading: &mut Reading<'_>, name: &Name, shelves: &'a mu
     // Without a lease, a task belongs to whoever holds the queue's lock.
     let is_orphan = |task: &Digest| {
         task.folder == Folder::Active
-            && task.lease.as_ref().map_or_else(|| !is_locked(&queue), |lease| lease.is_dead(now, &System))
+            && task
+                .lease
+                .as_ref()
+                .map_or_else(|| !is_locked(&queue), |lease| lease.is_dead(now, &System))
     };
     let tasks = shelves.values().flat_map(|shelf| shelf.tasks());
     let tasks = tasks.map(|task| (task, task.filed_state(is_orphan(task), now))).collect();

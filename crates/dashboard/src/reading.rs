@@ -41,7 +41,8 @@ pub(crate) fn command(root: &Utf8Path, label: &str, words: &[&str]) -> Command {
 
 /// When a file last changed, if it exists.
 pub(crate) fn changed_at(path: &Utf8Path) -> Option<Timestamp> {
-    let since = path.symlink_metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH);
+    let since =
+        path.symlink_metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH);
     Some(Timestamp::from_millis(since.ok()?.as_millis().try_into().ok()?))
 }
 
@@ -90,7 +91,8 @@ impl Reading<'_> {
 
     /// The names of the folders in `folder`, in order.
     pub(crate) fn folders(&mut self, folder: &RelPath) -> Vec<String> {
-        let list = || -> Result<_, StoreError> { self.workspace.store().view(folder)?.entries(folder) };
+        let list =
+            || -> Result<_, StoreError> { self.workspace.store().view(folder)?.entries(folder) };
         let mut names = self.sound(folder, list()).unwrap_or_default();
         let base = self.workspace.path(folder);
         names.retain(|name| !name.starts_with('.') && base.join(name).is_dir());

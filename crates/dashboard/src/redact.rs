@@ -46,13 +46,17 @@ impl Shown {
                         "line" | "verify_command" | "root" | "id" => continue,
                         "tail" => text::tail(long, 2000).to_owned(),
                         "body" => text::excerpt(long, 20_000).into_owned(),
-                        "title" if long.chars().nth(300).is_some() => format!("{}…", text::head(long, 299)),
+                        "title" if long.chars().nth(300).is_some() => {
+                            format!("{}…", text::head(long, 299))
+                        }
                         _ => text::excerpt(long, 1200).into_owned(),
                     };
                     *long = short;
                 }
                 Value::Array(items) => pending.extend(items.iter_mut().map(|item| (name, item))),
-                Value::Object(members) => pending.extend(members.iter_mut().map(|(name, value)| (name.as_str(), value))),
+                Value::Object(members) => {
+                    pending.extend(members.iter_mut().map(|(name, value)| (name.as_str(), value)))
+                }
                 Value::Null | Value::Bool(_) | Value::Number(_) => {}
             }
         }
@@ -61,8 +65,10 @@ impl Shown {
 
     /// A digest of all but the time at which it was made.
     pub(crate) fn tag(&self) -> String {
-        let members = self.0.as_object().into_iter().flatten().filter(|(name, _)| *name != "generated_at");
-        loopgate_core::Digest::of(loopgate_core::json::line(&members.collect::<Vec<_>>())).to_string()
+        let members =
+            self.0.as_object().into_iter().flatten().filter(|(name, _)| *name != "generated_at");
+        loopgate_core::Digest::of(loopgate_core::json::line(&members.collect::<Vec<_>>()))
+            .to_string()
     }
 }
 
@@ -73,7 +79,8 @@ pub(crate) struct Redactor {
 
 impl Redactor {
     pub(crate) fn new(answers: Vec<String>) -> Self {
-        let mut answers: Vec<_> = answers.into_iter().map(|answer| answer.trim().to_owned()).collect();
+        let mut answers: Vec<_> =
+            answers.into_iter().map(|answer| answer.trim().to_owned()).collect();
         answers.retain(|answer| answer.len() >= SHORTEST_ANSWER);
         answers.sort_by_key(|answer| Reverse(answer.len()));
         Self { answers }
@@ -93,15 +100,18 @@ impl Redactor {
     fn clean(&self, value: &mut Value) {
         match value {
             // A PIN that happens to be this year must not take the dates with it.
-            Value::String(text) if !self.answers.is_empty() && text.parse::<Timestamp>().is_ok() => {}
+            Value::String(text)
+                if !self.answers.is_empty() && text.parse::<Timestamp>().is_ok() => {}
             Value::String(text) => *text = self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.clean(item)),
             Value::Object(members) => {
                 // As in `{"name": "API_KEY", "value": "…"}`.
-                let mut labels = ["name", "key"].into_iter().filter_map(|name| members.get(name)?.as_str());
+                let mut labels =
+                    ["name", "key"].into_iter().filter_map(|name| members.get(name)?.as_str());
                 let is_secret_pair = labels.any(is_secret_name);
                 for (name, member) in members.iter_mut() {
-                    let is_header = member.as_str().is_some_and(|text| text.contains(' ')) && name.eq_ignore_ascii_case("authorization");
+                    let is_header = member.as_str().is_some_and(|text| text.contains(' '))
+                        && name.eq_ignore_ascii_case("authorization");
                     if is_header || is_secret_pair && name == "value" || is_secret_name(name) {
                         *member = REDACTED.into();
                     } else {

@@ -62,7 +62,8 @@ async fn board(site: Here, headers: HeaderMap) -> Response {
         let tag = format!("\"{}\"", board.tag());
         let known = text_of(&headers, &header::IF_NONE_MATCH).unwrap_or_default();
         let is_known = known.split(',').any(|it| it.trim().trim_start_matches("W/") == tag);
-        let body = if is_known { StatusCode::NOT_MODIFIED.into_response() } else { board.into_response() };
+        let body =
+            if is_known { StatusCode::NOT_MODIFIED.into_response() } else { board.into_response() };
         ([(header::ETAG, tag)], body)
     })
     .await
@@ -76,7 +77,8 @@ async fn tasks(site: Here, Query(filter): Query<Filter>, Query(paging): Query<Pa
 async fn task(site: Here, Path((queue, id)): Path<(String, String)>) -> Response {
     answer(site, move |survey| match survey.task(&queue, &id) {
         Ok(task) => found(survey, task),
-        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, survey.redactor.text(&error.to_string())).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, survey.redactor.text(&error.to_string()))
+            .into_response(),
     })
     .await
 }
@@ -91,7 +93,8 @@ async fn health(site: Here, Query(age): Query<MaxAge>) -> Response {
 }
 
 async fn todos(site: Here, Query(filter): Query<Filter>) -> Response {
-    answer(site, move |survey| survey.redactor.show(&Vec::from_iter(survey.todo_rows(&filter)))).await
+    answer(site, move |survey| survey.redactor.show(&Vec::from_iter(survey.todo_rows(&filter))))
+        .await
 }
 
 async fn todo(site: Here, Path(id): Path<String>) -> Response {
@@ -108,12 +111,16 @@ fn found(survey: &Survey<'_>, item: Option<Shown>) -> Response {
 
 impl IntoResponse for Shown {
     fn into_response(self) -> Response {
-        ([(header::CONTENT_TYPE, "application/json; charset=utf-8")], json::line(&self) + "\n").into_response()
+        ([(header::CONTENT_TYPE, "application/json; charset=utf-8")], json::line(&self) + "\n")
+            .into_response()
     }
 }
 
 /// Surveys the workspace off the thread that accepts requests and signals.
-async fn answer<R: IntoResponse>(State(site): Here, reply: impl FnOnce(&Survey<'_>) -> R + Send + 'static) -> Response {
+async fn answer<R: IntoResponse>(
+    State(site): Here,
+    reply: impl FnOnce(&Survey<'_>) -> R + Send + 'static,
+) -> Response {
     let work = tokio::task::spawn_blocking(move || {
         let mut dashboard = site.dashboard.lock().unwrap_or_else(PoisonError::into_inner);
         reply(&dashboard.survey(None)).into_response()
@@ -131,7 +138,8 @@ async fn guard(State(site): Here, request: Request, next: Next) -> Response {
         Some(refusal) => refusal,
         None => {
             let cookie = site.cookie_for(&request);
-            (cookie.map(|cookie| [(header::SET_COOKIE, cookie)]), next.run(request).await).into_response()
+            (cookie.map(|cookie| [(header::SET_COOKIE, cookie)]), next.run(request).await)
+                .into_response()
         }
     };
     for (name, value) in [
@@ -156,16 +164,29 @@ impl Site {
         let name = cookie_name(self.port);
         let mut cookies = text_of(headers, &header::COOKIE).unwrap_or_default().split(';');
         let cookie = cookies.find_map(|pair| pair.trim().strip_prefix(&name)?.strip_prefix('='));
-        let bearer = text_of(headers, &header::AUTHORIZATION).and_then(|it| it.strip_prefix("Bearer "));
+        let bearer =
+            text_of(headers, &header::AUTHORIZATION).and_then(|it| it.strip_prefix("Bearer "));
         Some(if !text_of(headers, &header::HOST).is_some_and(|host| self.access.knows_host(host)) {
-            (StatusCode::FORBIDDEN, "This server does not go by that name. See --allow-host.\n").into_response()
-        } else if ![ticket(request).as_deref(), cookie, bearer].into_iter().any(|it| self.access.accepts(it)) {
+            (StatusCode::FORBIDDEN, "This server does not go by that name. See --allow-host.\n")
+                .into_response()
+        } else if ![ticket(request).as_deref(), cookie, bearer]
+            .into_iter()
+            .any(|it| self.access.accepts(it))
+        {
             let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
-            (StatusCode::UNAUTHORIZED, challenge, "Add ?token= and the server's token to the address.\n").into_response()
+            (
+                StatusCode::UNAUTHORIZED,
+                challenge,
+                "Add ?token= and the server's token to the address.\n",
+            )
+                .into_response()
         } else if !matches!(*request.method(), Method::GET | Method::HEAD) {
             (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD")]).into_response()
-        } else if path.split('/').any(|part| part == "..") || path.to_ascii_lowercase().contains("%2e") {
-            (StatusCode::BAD_REQUEST, "A path may hold no `..` and no encoded dot.\n").into_response()
+        } else if path.split('/').any(|part| part == "..")
+            || path.to_ascii_lowercase().contains("%2e")
+        {
+            (StatusCode::BAD_REQUEST, "A path may hold no `..` and no encoded dot.\n")
+                .into_response()
         } else {
             return None;
         })
@@ -173,7 +194,8 @@ impl Site {
 
     /// Lets a browser that came with the token go on without it.
     fn cookie_for(&self, request: &Request) -> Option<String> {
-        let token = ticket(request).filter(|it| self.access.token.is_some() && self.access.accepts(Some(it)))?;
+        let token = ticket(request)
+            .filter(|it| self.access.token.is_some() && self.access.accepts(Some(it)))?;
         Some(format!("{}={token}; Path=/; HttpOnly; SameSite=Strict", cookie_name(self.port)))
     }
 }

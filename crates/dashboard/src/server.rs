@@ -41,7 +41,9 @@ pub enum ServeError {
     #[error("{0} is not a loopback address")]
     NotLoopback(String),
     /// The token could be guessed, or would not survive in an address.
-    #[error("the token needs at least {SHORTEST_TOKEN} letters, digits, `-` or `_`, and nothing else")]
+    #[error(
+        "the token needs at least {SHORTEST_TOKEN} letters, digits, `-` or `_`, and nothing else"
+    )]
     UnfitToken,
     /// The system refused.
     #[error("cannot serve: {0}")]
@@ -74,7 +76,10 @@ impl Server {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let (listener, signals) = runtime.block_on(async {
             let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
-            io::Result::Ok((TcpListener::bind((host.trim_matches(['[', ']']), port)).await?, signals))
+            io::Result::Ok((
+                TcpListener::bind((host.trim_matches(['[', ']']), port)).await?,
+                signals,
+            ))
         })?;
         let address = listener.local_addr()?;
         // Another name means a proxy, through which other machines can come.
@@ -87,8 +92,16 @@ impl Server {
 
     /// Answers until a signal comes.
     pub fn run(self, dashboard: Dashboard) -> Result<(), ServeError> {
-        let Self { listener, signals: [mut interrupt, mut terminate], runtime, access, address, .. } = self;
-        let site = Arc::new(Site { dashboard: Mutex::new(dashboard), access, port: address.port() });
+        let Self {
+            listener,
+            signals: [mut interrupt, mut terminate],
+            runtime,
+            access,
+            address,
+            ..
+        } = self;
+        let site =
+            Arc::new(Site { dashboard: Mutex::new(dashboard), access, port: address.port() });
         let (stop, stopped) = oneshot::channel::<()>();
         let serving = axum::serve(listener, router(site)).with_graceful_shutdown(async {
             let _ = stopped.await;

@@ -30,7 +30,14 @@ struct File {
 
 impl Shelf {
     /// Reads the files that are new or have changed.
-    pub(crate) fn refresh(&mut self, workspace: &Workspace, queue: &Queue, view: &View, folder: Folder, now: Timestamp) -> Result<()> {
+    pub(crate) fn refresh(
+        &mut self,
+        workspace: &Workspace,
+        queue: &Queue,
+        view: &View,
+        folder: Folder,
+        now: Timestamp,
+    ) -> Result<()> {
         let path = queue.layout().folder(folder);
         let stamp = view.modified(&path)?;
         // A lease is renewed, and a reminder counted, without moving its task.
@@ -40,14 +47,17 @@ impl Shelf {
             return Ok(());
         }
         let names = view.names(&path)?;
-        let mut known: BTreeMap<_, _> = self.files.drain(..).map(|file| (file.name, (file.stamp, file.content))).collect();
+        let mut known: BTreeMap<_, _> =
+            self.files.drain(..).map(|file| (file.name, (file.stamp, file.content))).collect();
         for name in names {
             let file = path.json(&name);
             let stamp = view.modified(&file).ok().flatten();
             // Damage can be mended without touching the task's file, so it is never taken as known.
             let content = match known.remove(&name) {
                 Some((seen, Ok(task))) if seen == stamp && task.damage.is_none() => Some(Ok(task)),
-                _ => Digest::read(workspace, queue, view, folder, &file).map_err(|error| Warning::damage(&file, &error)).transpose(),
+                _ => Digest::read(workspace, queue, view, folder, &file)
+                    .map_err(|error| Warning::damage(&file, &error))
+                    .transpose(),
             };
             self.files.extend(content.map(|content| File { name, stamp, content }));
         }
@@ -60,6 +70,8 @@ impl Shelf {
     }
 
     pub(crate) fn damage(&self) -> impl Iterator<Item = &Warning> {
-        self.files.iter().filter_map(|file| file.content.as_ref().map_or_else(Some, |task| task.damage.as_ref()))
+        self.files
+            .iter()
+            .filter_map(|file| file.content.as_ref().map_or_else(Some, |task| task.damage.as_ref()))
     }
 }

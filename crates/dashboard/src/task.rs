@@ -98,7 +98,13 @@ pub(crate) struct Digest {
 
 impl Digest {
     /// Nothing, if the task has moved on since its folder was listed.
-    pub(crate) fn read(workspace: &Workspace, queue: &Queue, view: &View, folder: Folder, file: &RelPath) -> Result<Option<Self>> {
+    pub(crate) fn read(
+        workspace: &Workspace,
+        queue: &Queue,
+        view: &View,
+        folder: Folder,
+        file: &RelPath,
+    ) -> Result<Option<Self>> {
         let Some(task) = view.get::<Task>(file)? else { return Ok(None) };
         // As in the queue, the file's name decides the id.
         let named = file.file_name().strip_suffix(".json").and_then(|name| name.parse().ok());
@@ -107,9 +113,10 @@ impl Digest {
         let is_done = folder == Folder::Done;
         let has_receipt = is_done && view.exists(&TaskFiles::new(queue.layout(), &id).receipt())?;
         let is_told_by_run = folder == Folder::Failed || is_done && !(has_receipt && job.is_some());
-        let run = task.run_path.as_ref().filter(|_| is_told_by_run).map(|path| {
-            view.get::<LastRun>(path).map_err(|error| Warning::damage(path, &error))
-        });
+        let run =
+            task.run_path.as_ref().filter(|_| is_told_by_run).map(|path| {
+                view.get::<LastRun>(path).map_err(|error| Warning::damage(path, &error))
+            });
         let (run, damage) = match run.transpose() {
             Ok(run) => (run.flatten().unwrap_or_default(), None),
             Err(damage) => (LastRun::default(), Some(damage)),
@@ -123,7 +130,8 @@ impl Digest {
         let times = ["canceledAt", "waitingSince", "humanApprovedAt"].map(|name| task.member(name));
         let times = times.into_iter().chain([parked.as_ref().map(|parked| parked.parked_at)]);
         let title = if task.title.is_empty() { text::first_line(&task.body) } else { &task.title };
-        let worktree = run.worktree.and_then(|worktree| Some(workspace.root().join(worktree.path?)));
+        let worktree =
+            run.worktree.and_then(|worktree| Some(workspace.root().join(worktree.path?)));
         Ok(Some(Self {
             id,
             folder,
@@ -156,8 +164,14 @@ impl Digest {
             (Folder::Active, _) => State::Active,
             (Folder::Done, _) => State::Completed,
             (Folder::Failed | Folder::Canceled, _) => State::Failed,
-            (Folder::Waiting, Some(parked)) if parked.state(now) == State::TimedOutOrEscalated.as_str() => State::TimedOutOrEscalated,
-            (Folder::Waiting, Some(parked)) if parked.kind == WaitKind::HumanInput => State::WaitingForHuman,
+            (Folder::Waiting, Some(parked))
+                if parked.state(now) == State::TimedOutOrEscalated.as_str() =>
+            {
+                State::TimedOutOrEscalated
+            }
+            (Folder::Waiting, Some(parked)) if parked.kind == WaitKind::HumanInput => {
+                State::WaitingForHuman
+            }
             (Folder::Waiting, Some(_)) => State::WaitingForExternalCondition,
             (Folder::Waiting, None) => State::of_wait(&self.status_word),
         }
@@ -166,7 +180,9 @@ impl Digest {
     /// Its state on the board, where work that waits for a review or an answer has not failed.
     pub(crate) fn board_state(&self, filed: State) -> State {
         match self.status.filter(|_| self.folder == Folder::Failed) {
-            Some(Status::NeedsReview | Status::ReadyForHumanReview | Status::NeedsHumanInput) => State::WaitingForHuman,
+            Some(Status::NeedsReview | Status::ReadyForHumanReview | Status::NeedsHumanInput) => {
+                State::WaitingForHuman
+            }
             Some(Status::Blocked) => State::Blocked,
             _ => filed,
         }

@@ -54,9 +54,12 @@ pub(crate) struct LeaseRow {
 
 pub(crate) fn survey(reading: &mut Reading<'_>) -> ControlPlane {
     let read = Todos::new(reading.workspace.store().clone()).read();
-    let stored = reading.sound(&loops_folder().join("control-plane/state.json"), read).unwrap_or_default();
+    let stored =
+        reading.sound(&loops_folder().join("control-plane/state.json"), read).unwrap_or_default();
     let mut todos: Vec<_> = stored.todos().into_iter().map(|todo| row(todo, reading.now)).collect();
-    todos.sort_by(|a, b| b.priority.get().total_cmp(&a.priority.get()).then_with(|| a.id.cmp(&b.id)));
+    todos.sort_by(|a, b| {
+        b.priority.get().total_cmp(&a.priority.get()).then_with(|| a.id.cmp(&b.id))
+    });
     todos.iter().for_each(|todo| note(reading, todo));
     ControlPlane { stored, todos }
 }
@@ -72,9 +75,9 @@ fn state(todo: &Todo, now: Timestamp) -> State {
         (Standing::Claimed(claim) | Standing::HandoffPending(claim, _), _) => {
             if claim.lease.is_expired(now) { State::ReconciliationRequired } else { State::Active }
         }
-        (Standing::Runnable | Standing::Blocked, Some(parked)) => {
-            State::of_wait(&told(parked, "state").or_else(|| told(parked, "kind")).unwrap_or_default())
-        }
+        (Standing::Runnable | Standing::Blocked, Some(parked)) => State::of_wait(
+            &told(parked, "state").or_else(|| told(parked, "kind")).unwrap_or_default(),
+        ),
         (Standing::Runnable, None) if todo.blocked_reasons.is_empty() => State::Runnable,
         (Standing::Runnable | Standing::Blocked, None) => State::Blocked,
     }
@@ -125,7 +128,14 @@ fn note(reading: &mut Reading<'_>, todo: &TodoRow) {
     let (kind, detail, since, command) = match (todo.state, &todo.lease) {
         (State::Active, Some(lease)) => {
             let (since, last_event_at) = (Some(lease.claimed_at), Some(todo.updated_at));
-            return reading.running.push(Running { subject, title, since, owner, last_event: None, last_event_at });
+            return reading.running.push(Running {
+                subject,
+                title,
+                since,
+                owner,
+                last_event: None,
+                last_event_at,
+            });
         }
         (State::ReconciliationRequired, Some(lease)) => (
             NeedKind::Stalled,
@@ -135,11 +145,19 @@ fn note(reading: &mut Reading<'_>, todo: &TodoRow) {
         ),
         (State::WaitingForHuman | State::TimedOutOrEscalated, _) => (
             NeedKind::Gate,
-            (todo.gate.as_ref().and_then(|gate| told(gate, "reason"))).unwrap_or_else(|| "It is parked until a person decides.".into()),
+            (todo.gate.as_ref().and_then(|gate| told(gate, "reason")))
+                .unwrap_or_else(|| "It is parked until a person decides.".into()),
             todo.updated_at,
             reading.command("Look at it", &["todo-inspect", "--todo-id", todo.id.as_str()]),
         ),
         _ => return,
     };
-    reading.needs.push(Need { kind, subject, title, detail, since: Some(since), commands: vec![command] });
+    reading.needs.push(Need {
+        kind,
+        subject,
+        title,
+        detail,
+        since: Some(since),
+        commands: vec![command],
+    });
 }

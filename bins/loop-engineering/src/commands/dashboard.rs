@@ -5,7 +5,8 @@ use loopgate_cli::{Failure, Output, Text, Tone};
 use loopgate_core::text::{counted, first_line, listed};
 use loopgate_core::{Millis, Timestamp};
 use loopgate_dashboard::{
-    Board, DEFAULT_MAX_AGE_SECONDS, Dashboard, Filter, Listen, Options, SCHEMA_VERSION, ServeError, Server, Spend, State,
+    Board, DEFAULT_MAX_AGE_SECONDS, Dashboard, Filter, Listen, Options, SCHEMA_VERSION, ServeError,
+    Server, Spend, State,
 };
 use loopgate_store::local;
 use serde::Serialize;
@@ -130,12 +131,19 @@ impl Command {
                     local::write(&output_dir.join(name), content)?;
                 }
                 let files = files.map(|(name, _)| name);
-                print(&Exported { schema_version: SCHEMA_VERSION, output_dir, files, read_only_source: true }).map(|()| 0)
+                print(&Exported {
+                    schema_version: SCHEMA_VERSION,
+                    output_dir,
+                    files,
+                    read_only_source: true,
+                })
+                .map(|()| 0)
             }
             Self::DashboardServe { host, port, allow_non_loopback, allow_host: names } => {
                 let token = std::env::var_os(TOKEN_VARIABLE).filter(|token| !token.is_empty());
                 let token = token.map(|token| token.to_string_lossy().into_owned());
-                serve(dashboard, Listen { host, port, allow_non_loopback, names, token }).map(|()| 0)
+                serve(dashboard, Listen { host, port, allow_non_loopback, names, token })
+                    .map(|()| 0)
             }
         }
     }
@@ -143,8 +151,11 @@ impl Command {
 
 fn serve(dashboard: Dashboard, listen: Listen) -> Result<()> {
     let explain = |error: ServeError| match error {
-        ServeError::NotLoopback(_) => Failure::new(error).hint("Add --allow-non-loopback to let other machines in, with a token."),
-        ServeError::UnfitToken => Failure::new(error).hint(format!("Unset {TOKEN_VARIABLE} to have one made.")),
+        ServeError::NotLoopback(_) => Failure::new(error)
+            .hint("Add --allow-non-loopback to let other machines in, with a token."),
+        ServeError::UnfitToken => {
+            Failure::new(error).hint(format!("Unset {TOKEN_VARIABLE} to have one made."))
+        }
         ServeError::Io(_) => Failure::new(error),
     };
     let server = Server::bind(listen).map_err(explain)?;
@@ -161,7 +172,9 @@ fn serve(dashboard: Dashboard, listen: Listen) -> Result<()> {
 }
 
 fn describe(text: &mut Text, board: &Board) {
-    let age = |since: Option<Timestamp>| since.map(|at| format!("  {}", rough(board.generated_at.since(at)))).unwrap_or_default();
+    let age = |since: Option<Timestamp>| {
+        since.map(|at| format!("  {}", rough(board.generated_at.since(at)))).unwrap_or_default()
+    };
     match board.needs_you_total {
         0 => text.add(Tone::Good, "Nothing needs you.").line(""),
         total => text.add(Tone::Warning, format_args!("Needs you ({total})")).line(""),
@@ -194,9 +207,15 @@ fn describe(text: &mut Text, board: &Board) {
         format!("{}: {counts}{}", queue.id, spent(queue.spend))
     });
     section("Queues", queues.collect());
-    let goals = board.goals.iter().map(|goal| format!("{}: {}, {}", goal.id, goal.status, counted(goal.task_total, "task")));
+    let goals = board
+        .goals
+        .iter()
+        .map(|goal| format!("{}: {}, {}", goal.id, goal.status, counted(goal.task_total, "task")));
     section("OSpec goals", goals.collect());
-    section("taskplane runs", board.runs.iter().map(|run| format!("{}: at {}", run.goal, run.step)).collect());
+    section(
+        "taskplane runs",
+        board.runs.iter().map(|run| format!("{}: at {}", run.goal, run.step)).collect(),
+    );
     let recent = board.recent.iter().take(5).map(|task| {
         let status = if task.verified { "verified" } else { &task.status };
         format!("{status}: {}{}", task.title, age(task.updated_at))
@@ -206,7 +225,10 @@ fn describe(text: &mut Text, board: &Board) {
     let totals = &board.totals;
     text.line("").line(format_args!(
         "{} completed ({} verified), {} failed{}",
-        totals.completed, totals.verified, totals.failed, spent(totals.spend)
+        totals.completed,
+        totals.verified,
+        totals.failed,
+        spent(totals.spend)
     ));
 }
 
@@ -218,7 +240,8 @@ fn spent(spend: Spend) -> String {
 /// An age in its largest whole unit.
 fn rough(age: Millis) -> String {
     let seconds = age.0 / 1000;
-    let unit = [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter().find(|(size, _)| seconds >= *size);
+    let unit =
+        [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter().find(|(size, _)| seconds >= *size);
     let (size, letter) = unit.unwrap_or((1, 's'));
     format!("{}{letter} ago", seconds / size)
 }

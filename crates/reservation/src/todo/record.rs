@@ -125,6 +125,7 @@ pub struct Todo {
 }
 
 impl Todo {
+    /// Whether it is set aside, and so not handed out.
     pub fn is_parked(&self) -> bool {
         match &self.parked {
             None => false,
