@@ -28,6 +28,8 @@ pub(crate) enum Work {
     Status,
     Verify,
     QueueLineage,
+    /// The first board, from a process that remembers nothing.
+    Dashboard,
     QueueSchedulerTick,
     QueueTerminalNotify,
     Enqueue,
