@@ -8,6 +8,7 @@ use loopgate_dashboard::{
     Board, DEFAULT_MAX_AGE_SECONDS, Dashboard, Filter, Listen, Options, SCHEMA_VERSION, ServeError,
     Server, Spend, State,
 };
+use loopgate_plane::Home;
 use loopgate_store::local;
 use serde::Serialize;
 
@@ -103,7 +104,7 @@ fn print(report: &impl Serialize) -> Result<()> {
 
 impl Command {
     pub(super) fn run(self, Context { workspace, output }: &Context) -> Result<u8> {
-        let mut dashboard = Dashboard::open(workspace.root(), Options::default())?;
+        let mut dashboard = Dashboard::open(workspace.root(), options())?;
         match self {
             Self::DashboardInspect { text: true, now, .. } => {
                 let board = dashboard.survey(now).board().typed().map_err(Failure::new)?;
@@ -244,4 +245,9 @@ fn rough(age: Millis) -> String {
         [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter().find(|(size, _)| seconds >= *size);
     let (size, letter) = unit.unwrap_or((1, 's'));
     format!("{}{letter} ago", seconds / size)
+}
+
+fn options() -> Options {
+    let user = etcetera::home_dir().ok().and_then(|folder| folder.try_into().ok());
+    Options { home: Home::choose(|name| std::env::var(name).ok(), user) }
 }
