@@ -83,7 +83,8 @@ impl Queue {
             Work::QueueLineage => plain(&["--config", QUEUE, "--task-id", &self.spare_task]),
             Work::QueueTerminalNotify => plain(&["--queue", "q", "--notify-command", "true"]),
             Work::QueueSchedulerTick => self.tick(),
-            Work::Dashboard => self.first_board(),
+            // The peer ignores `--text`, and makes the projection that its page waits for.
+            Work::Dashboard => Ok(self.call("dashboard-inspect", &["--text"])?.0),
             Work::Run => self.run_spec()?.expecting("outcome", "success"),
             Work::RunQueue => self.run_task()?.expecting("status", "completed"),
             Work::RunQueueDrain => self.drain(),
@@ -146,12 +147,6 @@ impl Queue {
             program.args([scan, "--queue", "q", "--notify-command", "true"]);
             Ok(elapsed + stopwatch::time(&mut program)?.0)
         })
-    }
-
-    /// The peer has no board, and shows nothing before it has made its whole projection.
-    fn first_board(&self) -> Result<Duration> {
-        let board = self.call("dashboard-inspect", &["--text"]);
-        Ok(board.or_else(|_| self.call("dashboard-inspect", &[]))?.0)
     }
 
     /// The time for each task of a drain.
