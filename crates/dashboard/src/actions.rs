@@ -60,7 +60,7 @@ fn row(action: Action, now: Timestamp) -> ActionRow {
         owner: claim.map(|claim| claim.owner.clone()),
         lease: claim.map(|claim| LeaseRow {
             fencing_token: claim.fencing_token,
-            claimed_at: claim.claimed_at,
+            claimed_at: None,
             expires_at: claim.lease_expires_at,
             expired: claim.lease().is_expired(now),
         }),

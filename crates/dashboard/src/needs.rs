@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use loopgate_core::Millis;
 use loopgate_gate::{GateId, Parked, Question};
 use loopgate_queue::{Folder, Status};
-use loopgate_runner::{Questions, TaskFiles};
+use loopgate_runner::{Questions, TaskFiles, revision};
 use loopgate_store::View;
 
 use crate::queues::QueueSurvey;
@@ -36,7 +36,7 @@ pub(crate) fn of_tasks(reading: &mut Reading<'_>, survey: &QueueSurvey<'_>, view
             }
             Folder::Waiting => case.waiting(reading, view, state),
             Folder::Done => case.patch(reading),
-            Folder::Failed => case.failed(view),
+            Folder::Failed => case.failed(view).filter(|_| !case.is_settled(view)),
             Folder::Canceled => None,
         };
         reading.needs.extend(ask.map(|(kind, detail, commands)| Need {
@@ -79,12 +79,21 @@ impl Case<'_> {
                 self.on_job("Drop it", "--discard", &[]),
             ];
         }
-        let force: &[_] =
-            if self.task.folder == Folder::Active { &["--include-active"] } else { &[] };
-        vec![
-            self.on_task("Run it again", "queue-requeue", &[]),
-            self.on_task("Drop it", "queue-cancel", force),
-        ]
+        vec![self.on_task("Run it again", "queue-requeue", &[]), self.dismissal()]
+    }
+
+    /// A task that has failed cannot be canceled, but it can be turned down.
+    fn dismissal(&self) -> Command {
+        match self.task.folder {
+            Folder::Failed => self.on_task("Drop it", "queue-human-decision", &["--decision", "reject", "--force"]),
+            _ => self.on_task("Drop it", "queue-cancel", &["--include-active"]),
+        }
+    }
+
+    fn is_settled(&self, view: &View) -> bool {
+        let layout = self.survey.queue.layout();
+        let task = view.get(&layout.task(self.task.folder, &self.task.id)).ok().flatten();
+        task.is_some_and(|task| revision::is_settled(view, layout, &task).unwrap_or(false))
     }
 
     fn stalled(&self, why: &str) -> Ask {
@@ -173,7 +182,7 @@ impl Case<'_> {
                 Some((
                     NeedKind::Review,
                     why,
-                    vec![next, self.on_task("Drop it", "queue-cancel", &[])],
+                    vec![next, self.dismissal()],
                 ))
             }
             Status::ExplorationExhausted | Status::RuntimeBlocked | Status::BlockedPreflight => {

@@ -47,7 +47,8 @@ pub(crate) struct TodoRow {
 #[derive(Serialize)]
 pub(crate) struct LeaseRow {
     pub(crate) fencing_token: Fence,
-    pub(crate) claimed_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) claimed_at: Option<Timestamp>,
     pub(crate) expires_at: Timestamp,
     pub(crate) expired: bool,
 }
@@ -98,7 +99,7 @@ fn row(todo: &Todo, now: Timestamp) -> TodoRow {
         owner: claim.map(|claim| claim.lease.owner.clone()),
         lease: claim.map(|claim| LeaseRow {
             fencing_token: claim.lease.fence,
-            claimed_at: claim.claimed_at,
+            claimed_at: Some(claim.claimed_at),
             expires_at: claim.lease.expires_at,
             expired: claim.lease.is_expired(now),
         }),
@@ -127,7 +128,7 @@ fn note(reading: &mut Reading<'_>, todo: &TodoRow) {
     let (title, owner) = (todo.title.as_str().to_owned(), todo.owner.as_ref().map(Id::to_string));
     let (kind, detail, since, command) = match (todo.state, &todo.lease) {
         (State::Active, Some(lease)) => {
-            let (since, last_event_at) = (Some(lease.claimed_at), Some(todo.updated_at));
+            let (since, last_event_at) = (lease.claimed_at, Some(todo.updated_at));
             return reading.running.push(Running {
                 subject,
                 title,

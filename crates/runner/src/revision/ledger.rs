@@ -78,7 +78,7 @@ pub(super) fn decision(view: &View, layout: &Layout, task: &Task) -> Result<Opti
 }
 
 /// Whether a person has approved or rejected `task`.
-pub(crate) fn is_settled(view: &View, layout: &Layout, task: &Task) -> Result<bool> {
+pub fn is_settled(view: &View, layout: &Layout, task: &Task) -> Result<bool> {
     Ok(matches!(decision(view, layout, task)?, Some(Decision::Approve | Decision::Reject)))
 }
 
