@@ -26,6 +26,6 @@ type Route =
   | { view: "goal" | "run"; id: string };
 
 /** All that one view is drawn from. */
-type Scene = { route: Route; board: Board; found: TaskPage | null; task: TaskDetail | null };
+type Scene = { route: Route; board: Board; found: TaskPage | null; task: TaskDetail | Damage | null };
 
 type GraphTask = { id: string; title?: string; state: State; status: string; depends_on: string[] };

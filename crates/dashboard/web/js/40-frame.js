@@ -8,6 +8,7 @@ function viewOf({ route, board, found, task }) {
     case "tasks":
       return tasksView(board, route, found ?? { total: 0, tasks: [] });
     case "task":
+      if (task instanceof Damage) return missing("This task cannot be read", task.message);
       if (task) return taskView(board, task);
       return exported
         ? missing(

@@ -29,7 +29,7 @@ async function refresh() {
 
 /** @param {Error} error */
 function showTrouble(error) {
-  const cause = error instanceof Refusal ? error.message : "The server is not answering.";
+  const cause = error instanceof Refusal || error instanceof Damage ? error.message : "The server is not answering.";
   patch(byId("notice"), `${cause}${current ? ` This is how things stood on ${clock(heardAt)}.` : ""} Still trying.`);
   if (current) drawHeader(current, false);
 }

@@ -36,7 +36,7 @@ after(() => Promise.all([browser.close(), workspace.remove()]));
 async function browse(url, drive, { viewport = DESKTOP, expected } = {}) {
   const context = await browser.newContext({ viewport, permissions: ["clipboard-read", "clipboard-write"] });
   const page = await context.newPage();
-  const own = url.replace(/#.*/, "");
+  const own = url.replace(/[?#].*/, "");
   /** @type {string[]} */
   const faults = [];
   page.on("pageerror", (error) => faults.push(String(error)));
@@ -259,4 +259,20 @@ test("an empty workspace says how to start, fills by pages, and outlasts its ser
     await updatesTo(page, "Live");
   };
   await browse(url, drive, { expected: /net::ERR_/ });
+});
+
+test("the token leaves the address, and the page goes on without it", async (t) => {
+  const guarded = new Workspace();
+  t.after(() => guarded.remove());
+  const token = "a-token-for-this-test";
+  guarded.options.env.LOOPGATE_DASHBOARD_TOKEN = token;
+  const { url } = await guarded.serve();
+  const drive = async (/** @type {Page} */ page) => {
+    assert.equal(page.url(), `${url}#/tasks`);
+    await page.reload();
+    await shows(page.locator("main"), "No task yet.");
+    await page.context().clearCookies();
+    await updatesTo(page, "The server refuses this browser");
+  };
+  await browse(`${url}?token=${token}#/tasks`, drive, { expected: /status of 401/ });
 });

@@ -26,7 +26,7 @@ export class Workspace {
   scratch = mkdtempSync(join(tmpdir(), "dashboard-"));
   options = {
     cwd: join(this.scratch, "shop"),
-    env: { HOME: this.scratch, PATH: `${programs}${delimiter}${process.env.PATH}` },
+    env: { HOME: this.scratch, LOOPGATE_DASHBOARD_TOKEN: "", PATH: `${programs}${delimiter}${process.env.PATH}` },
   };
   /** @type {import("node:child_process").ChildProcess[]} */
   children = [];
