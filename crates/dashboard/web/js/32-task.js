@@ -95,17 +95,17 @@ function diffstat(files) {
 /** @param {TaskDetail} task */
 function receipt({ receipt: proof }) {
   if (!proof) return section("Receipt", null, nothing("This task has no receipt."));
-  const rows = [{ label: "Verdict", value: spoken(proof.verdict) }, ...proof.facts];
   return section(
     "Receipt",
     null,
     h(
       "div.card.receipt",
       {},
+      h("p.prose", {}, proof.verdict),
       h(
         "dl",
         {},
-        rows.map(({ label, value }) => [h("dt", {}, label), h("dd", {}, value)]),
+        proof.facts.map(({ label, value }) => [h("dt", {}, label), h("dd", {}, value)]),
       ),
       commandLine({ label: "Verify", line: proof.verify_command }),
     ),

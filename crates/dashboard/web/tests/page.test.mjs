@@ -95,7 +95,7 @@ for (const kind of /** @type {const} */ (["served", "exported"])) {
       await shows(rounds.first(), "Failed", "sh tests/total.sh", "found 2000", "$0.25");
       await shows(rounds.last(), "Passed");
       await shows(region(page, "Changes"), "src/cart/total.txt", "+1 −1");
-      await shows(region(page, "Receipt"), "Verified", "loop-engineering");
+      await shows(region(page, "Receipt"), "Patch digest", "receipt-verify");
     }));
 
   test(`${kind}: a goal is drawn in layers, and a run as steps`, () =>
