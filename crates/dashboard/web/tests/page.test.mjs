@@ -190,7 +190,7 @@ test("an update keeps scroll, focus, selection, open sections and typed text", (
   browse(urls.served, async (page) => {
     await page.getByText("Show as a table").click();
     await page
-      .getByText("Which region")
+      .locator(".need .prose")
       .first()
       .evaluate((text) => getSelection()?.selectAllChildren(text));
     const place = () =>
