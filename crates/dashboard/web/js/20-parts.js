@@ -79,7 +79,7 @@ function taskList(tasks) {
       subjectLink(subject, task.title),
       facts(
         task.queue,
-        task.rounds > 0 ? plural(task.rounds, "round") : "not run",
+        task.rounds > 0 && plural(task.rounds, "round"),
         task.cost_usd === null ? task.rounds > 0 && "cost unknown" : money(task.cost_usd),
         when(task.updated_at),
       ),

@@ -36,11 +36,12 @@ function needList(needs) {
 function allNeeds({ needs_you: needs, needs_you_total: total }) {
   if (total === 0) return section("Needs you", null, nothing("Nothing is waiting for you."));
   const rest = needs.slice(NEEDS_UNFOLDED);
+  const kinds = new Set(rest.map((need) => NEEDS[need.kind].label.toLowerCase()));
   return section(
     "Needs you",
     total > needs.length ? `The oldest ${count(needs.length)} of ${count(total)}` : "Oldest first",
     needList(needs.slice(0, NEEDS_UNFOLDED)),
-    rest.length > 0 && fold(`${count(rest.length)} more`, needList(rest)),
+    rest.length > 0 && fold(`${count(rest.length)} more: ${[...kinds].join(", ")}`, needList(rest)),
   );
 }
 

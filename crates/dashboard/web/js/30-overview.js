@@ -87,8 +87,8 @@ function queueList(board) {
     const counts = Object.entries(STATES).map(([state, look]) => {
       const tasks = queue.counts[/** @type {State} */ (state)] ?? 0;
       const href = linkToTasks({ queue: queue.id, state });
-      const label = `${count(tasks)} ${look.label.toLowerCase()}`;
-      return tasks > 0 && h("a.plain-link", { href, "data-key": state }, badge({ ...look, label }));
+      const label = `${count(tasks)} ${state === "waiting_for_human" ? "waiting for you" : look.label.toLowerCase()}`;
+      return tasks > 0 && h("a", { href, "data-key": state }, badge({ ...look, label }));
     });
     return h(
       "li",

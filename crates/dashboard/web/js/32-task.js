@@ -2,7 +2,8 @@
 
 /** @param {Board} board @param {TaskDetail} task */
 function taskView(board, task) {
-  const rounds = task.timeline.length > 0 ? h("ol.timeline", {}, task.timeline.map(round)) : nothing("Not run yet.");
+  const rounds =
+    task.timeline.length > 0 ? h("ol.timeline", {}, task.timeline.map(round)) : nothing("No round has finished yet.");
   return [
     masthead(
       "Task",

@@ -1,6 +1,7 @@
 // Drives the served and the exported page in Chromium, on a workspace that the real programs made.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { after, before, test } from "node:test";
 import { DESKTOP, launchBrowser, PHONE, VIEWS, visit, Workspace } from "./stage.mjs";
@@ -84,7 +85,8 @@ for (const kind of /** @type {const} */ (["served", "exported"])) {
       await shows(region(page, "Queues"), "nightly", "1 failed", "2 queued", "cost unknown");
       await shows(page.locator(".tiles"), "$0.50");
       assert.equal(await page.getByText("$0.00").count(), 0);
-      for (const bar of ["verified", "failed", "spend"]) await page.locator(`.bars .${bar}`).first().waitFor();
+      for (const bar of ["verified", "unverified", "failed", "spend"])
+        await page.locator(`.bars .${bar}`).first().waitFor();
     }));
 
   test(`${kind}: a task shows its rounds, changes and receipt`, () =>
@@ -214,6 +216,17 @@ test("an update keeps scroll, focus, selection, open sections and typed text", (
     await updatesTo(page, "Arived last");
     await page.keyboard.type("r");
     assert.equal(await page.getByLabel("Search tasks").inputValue(), "Arrived");
+  }));
+
+test("a copied command works from any folder, and its need goes away", () =>
+  browse(urls.served, async (page) => {
+    const need = page.locator(".need", { hasText: "Which region" });
+    await need.getByRole("button").click();
+    await shows(page.locator("#toast"), "Copied");
+    const line = await page.evaluate(() => navigator.clipboard.readText());
+    execFileSync("sh", ["-c", line.replace("ANSWER", "North")], { ...workspace.options, cwd: workspace.scratch });
+    await updatesTo(page, `${HOSTILE.length} waiting for you`);
+    assert.equal(await need.count(), 0);
   }));
 
 test("a hidden tab asks for nothing, and catches up when shown", () =>

@@ -30,6 +30,14 @@ work() {
     --dispatcher "cp '$HOME/checkpoint.json' \"\$LOOP_CHECKPOINTS_DIR/cp1.json\"" || (($? == 1))
 }
 
+# approved QUEUE TITLE [FLAG...]: a task that is run, and then approved by a person.
+approved() {
+  local id
+  id=$(enqueue "$@" --json | node -p 'JSON.parse(fs.readFileSync(0, "utf8")).task.id')
+  work "$1"
+  loop-engineering queue-human-decision --queue "$1" --task-id "$id" --decision approve
+}
+
 # asks QUEUE TITLE QUESTION
 asks() {
   checkpoint needs_human_input 'Stopped for an answer.' "$3"
@@ -62,13 +70,11 @@ two_rounds() {
 queues() {
   checkpoint ready_for_acceptance 'Done, and read back.'
   for title in 'Remove the unused coupon flags' 'Log slow checkout requests' "$@"; do
-    enqueue nightly "$title" --check 'test -e specs/spec.md'
-    work nightly
+    approved nightly "$title" --check 'test -e specs/spec.md'
   done
   enqueue nightly 'Regenerate the API reference' --check 'cat docs/api.md'
   work nightly
-  enqueue reports 'Read the error logs'
-  work reports
+  approved reports 'Read the error logs'
   asks reports 'Write the sales report' 'Which region should the report cover?'
   for title in "$@"; do asks reports "$title" "$title"; done
   enqueue nightly 'Upgrade the image library'
