@@ -1,6 +1,7 @@
 // Drives the served and the exported page in Chromium, on a workspace that the real programs made.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { after, before, test } from "node:test";
 import { DESKTOP, launchBrowser, PHONE, VIEWS, visit, Workspace } from "./stage.mjs";
@@ -36,7 +37,7 @@ after(() => Promise.all([browser.close(), workspace.remove()]));
 async function browse(url, drive, { viewport = DESKTOP, expected } = {}) {
   const context = await browser.newContext({ viewport, permissions: ["clipboard-read", "clipboard-write"] });
   const page = await context.newPage();
-  const own = url.replace(/#.*/, "");
+  const own = url.replace(/[?#].*/, "");
   /** @type {string[]} */
   const faults = [];
   page.on("pageerror", (error) => faults.push(String(error)));
@@ -84,7 +85,8 @@ for (const kind of /** @type {const} */ (["served", "exported"])) {
       await shows(region(page, "Queues"), "nightly", "1 failed", "2 queued", "cost unknown");
       await shows(page.locator(".tiles"), "$0.50");
       assert.equal(await page.getByText("$0.00").count(), 0);
-      for (const bar of ["verified", "failed", "spend"]) await page.locator(`.bars .${bar}`).first().waitFor();
+      for (const bar of ["verified", "unverified", "failed", "spend"])
+        await page.locator(`.bars .${bar}`).first().waitFor();
     }));
 
   test(`${kind}: a task shows its rounds, changes and receipt`, () =>
@@ -95,7 +97,7 @@ for (const kind of /** @type {const} */ (["served", "exported"])) {
       await shows(rounds.first(), "Failed", "sh tests/total.sh", "found 2000", "$0.25");
       await shows(rounds.last(), "Passed");
       await shows(region(page, "Changes"), "src/cart/total.txt", "+1 −1");
-      await shows(region(page, "Receipt"), "Verified", "loop-engineering");
+      await shows(region(page, "Receipt"), "Patch digest", "receipt-verify");
     }));
 
   test(`${kind}: a goal is drawn in layers, and a run as steps`, () =>
@@ -190,7 +192,7 @@ test("an update keeps scroll, focus, selection, open sections and typed text", (
   browse(urls.served, async (page) => {
     await page.getByText("Show as a table").click();
     await page
-      .getByText("Which region")
+      .locator(".need .prose")
       .first()
       .evaluate((text) => getSelection()?.selectAllChildren(text));
     const place = () =>
@@ -214,6 +216,17 @@ test("an update keeps scroll, focus, selection, open sections and typed text", (
     await updatesTo(page, "Arived last");
     await page.keyboard.type("r");
     assert.equal(await page.getByLabel("Search tasks").inputValue(), "Arrived");
+  }));
+
+test("a copied command works from any folder, and its need goes away", () =>
+  browse(urls.served, async (page) => {
+    const need = page.locator(".need", { hasText: "Which region" });
+    await need.getByRole("button").click();
+    await shows(page.locator("#toast"), "Copied");
+    const line = await page.evaluate(() => navigator.clipboard.readText());
+    execFileSync("sh", ["-c", line.replace("ANSWER", "North")], { ...workspace.options, cwd: workspace.scratch });
+    await updatesTo(page, `${HOSTILE.length} waiting for you`);
+    assert.equal(await need.count(), 0);
   }));
 
 test("a hidden tab asks for nothing, and catches up when shown", () =>
@@ -259,4 +272,20 @@ test("an empty workspace says how to start, fills by pages, and outlasts its ser
     await updatesTo(page, "Live");
   };
   await browse(url, drive, { expected: /net::ERR_/ });
+});
+
+test("the token leaves the address, and the page goes on without it", async (t) => {
+  const guarded = new Workspace();
+  t.after(() => guarded.remove());
+  const token = "a-token-for-this-test";
+  guarded.options.env.LOOPGATE_DASHBOARD_TOKEN = token;
+  const { url } = await guarded.serve();
+  const drive = async (/** @type {Page} */ page) => {
+    assert.equal(page.url(), `${url}#/tasks`);
+    await page.reload();
+    await shows(page.locator("main"), "No task yet.");
+    await page.context().clearCookies();
+    await updatesTo(page, "The server refuses this browser");
+  };
+  await browse(`${url}?token=${token}#/tasks`, drive, { expected: /status of 401/ });
 });
