@@ -85,7 +85,11 @@ impl Case<'_> {
     /// A task that has failed cannot be canceled, but it can be turned down.
     fn dismissal(&self) -> Command {
         match self.task.folder {
-            Folder::Failed => self.on_task("Drop it", "queue-human-decision", &["--decision", "reject", "--force"]),
+            Folder::Failed => self.on_task(
+                "Drop it",
+                "queue-human-decision",
+                &["--decision", "reject", "--force"],
+            ),
             _ => self.on_task("Drop it", "queue-cancel", &["--include-active"]),
         }
     }
@@ -179,11 +183,7 @@ impl Case<'_> {
                     "queue-revision-next",
                     &["--strategy", "WHAT_TO_CHANGE"],
                 );
-                Some((
-                    NeedKind::Review,
-                    why,
-                    vec![next, self.dismissal()],
-                ))
+                Some((NeedKind::Review, why, vec![next, self.dismissal()]))
             }
             Status::ExplorationExhausted | Status::RuntimeBlocked | Status::BlockedPreflight => {
                 Some(self.stalled(&why))
