@@ -2,7 +2,8 @@
 
 /** @param {Board} board @param {TaskDetail} task */
 function taskView(board, task) {
-  const rounds = task.timeline.length > 0 ? h("ol.timeline", {}, task.timeline.map(round)) : nothing("Not run yet.");
+  const rounds =
+    task.timeline.length > 0 ? h("ol.timeline", {}, task.timeline.map(round)) : nothing("No round has finished yet.");
   return [
     masthead(
       "Task",
@@ -95,17 +96,17 @@ function diffstat(files) {
 /** @param {TaskDetail} task */
 function receipt({ receipt: proof }) {
   if (!proof) return section("Receipt", null, nothing("This task has no receipt."));
-  const rows = [{ label: "Verdict", value: spoken(proof.verdict) }, ...proof.facts];
   return section(
     "Receipt",
     null,
     h(
       "div.card.receipt",
       {},
+      h("p.prose", {}, proof.verdict),
       h(
         "dl",
         {},
-        rows.map(({ label, value }) => [h("dt", {}, label), h("dd", {}, value)]),
+        proof.facts.map(({ label, value }) => [h("dt", {}, label), h("dd", {}, value)]),
       ),
       commandLine({ label: "Verify", line: proof.verify_command }),
     ),
