@@ -16,10 +16,11 @@ mod workspace;
 pub use binding::{Binding, BindingEvent, LoopClaim};
 pub(crate) use decisions::answers;
 pub use decisions::{
-    Answer, Choice, DecisionStatus, Question, UserDecision, decide, decision_obstacle,
-    pending_decisions,
+    Answer, Choice, DecisionStatus, OpenQuestion, Question, UserDecision, decide,
+    decision_obstacle, open_questions, pending_decisions,
 };
 pub use execution::Execution;
+pub(crate) use git::GitAhead;
 pub use loopgate_worktree::{Glance as GitFacts, StatusEntry as Entry};
 pub(crate) use ownership::is_scratch;
 pub use preflight::{Preflight, Stage};

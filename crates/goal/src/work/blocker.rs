@@ -2,11 +2,11 @@
 
 use loopgate_change::{Result, refuse};
 use loopgate_core::{Millis, Timestamp, json::Unknown};
-use loopgate_papers::{TaskStatus, quote, safe};
+use loopgate_papers::{Task, TaskStatus, quote, safe};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Dispatch, Trigger};
+use super::Dispatch;
 use crate::{Goal, files};
 
 const EXTERNAL: &str = "external_blocker";
@@ -55,6 +55,18 @@ impl Goal {
             }
         }
         Ok(None)
+    }
+
+    /// Why `task` waits for a person, and since when.
+    pub fn durable_blocker(&self, task: &Task) -> Result<Option<(String, Option<Timestamp>)>> {
+        if !matches!(task.status, TaskStatus::Blocked | TaskStatus::NeedsContext) {
+            return Ok(None);
+        }
+        let blocker = self.blocker_of(&task.id)?;
+        let since = blocker.as_ref().map(|it| it.created_at);
+        let durable = Some(blocker.unwrap_or_default()).filter(|it| !it.retryable);
+        Ok(durable
+            .map(|it| (it.summary.unwrap_or_else(|| "No reason is on record.".to_owned()), since)))
     }
 
     /// The command with which a person lets a blocked task be tried again.
@@ -122,10 +134,7 @@ impl Goal {
         };
         // Nobody has lifted a worker's own blocker, if it was the loop that tried again.
         let was_automatic = || -> Result<bool> {
-            Ok(self
-                .retries_of(&attempt.task_id)?
-                .last()
-                .is_some_and(|it| it.trigger == Some(Trigger::WorkerStatus)))
+            Ok(self.retries_of(&attempt.task_id)?.last().is_some_and(|it| it.overrode_blocker()))
         };
         let durable = self.blocker_of(&attempt.task_id)?.filter(|it| !it.retryable);
         let durable = if durable.is_some() && was_automatic()? { durable } else { None };
