@@ -22,7 +22,7 @@ pub(crate) fn hash_of(file: &Path) -> Result<String> {
             hasher.update(piece);
             input.consume(length);
         }
-        io::Result::Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+        io::Result::Ok(loopgate_core::hex(&hasher.finalize()))
     };
     Ok(read().map_err(StoreError::io("read", file.display()))?)
 }

@@ -25,7 +25,7 @@ pub fn fingerprint(
         let file = folder.join(path);
         add(&mut hash, &file).map_err(StoreError::io("read", &file))?;
     }
-    Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(loopgate_core::hex(&hash.finalize()))
 }
 
 fn add(hash: &mut Sha256, file: &Utf8Path) -> io::Result<()> {

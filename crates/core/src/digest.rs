@@ -54,5 +54,11 @@ crate::serde_as_text!(Digest);
 
 /// The SHA-256 of `bytes` in lower-case hex, for the files in which other programs expect that.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    <sha2::Sha256 as sha2::Digest>::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&<sha2::Sha256 as sha2::Digest>::digest(bytes))
+}
+
+/// `bytes` in lower-case hex.
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
 }

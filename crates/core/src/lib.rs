@@ -11,7 +11,7 @@ pub mod text;
 mod time;
 pub mod usage;
 
-pub use digest::{Digest, sha256};
+pub use digest::{Digest, hex, sha256};
 pub use name::{InvalidName, Name, RunId, TaskId};
 pub use path::{InvalidPath, RelPath};
 pub use time::{InvalidDuration, InvalidTimestamp, Millis, Period, Timestamp};

@@ -138,7 +138,7 @@ fn examine(
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
-    let hash: String = Sha1::digest(&*text)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = loopgate_core::hex(&Sha1::digest(&*text)[..6]);
     let is_settled = stamp.changed.0 + SETTLING_SECONDS < now;
     match known.filter(|known| known.hash == hash) {
         Some(known) if known.stamp == stamp && !is_settled => Outcome::Unchanged,
