@@ -76,7 +76,8 @@ function graph(tasks) {
   );
   const nodes = places.map(({ task, rank, lane }) => {
     const [x, y] = point(along(rank), beside(lane));
-    const look = lookOfStep(task.state);
+    // A task that is built but not yet accepted is under way, though nothing may be running.
+    const look = task.state === "active" ? { ...STATES.active, label: "Under way" } : lookOfStep(task.state);
     const name = task.title || task.id;
     const box = h(`div.node.${look.tone}`, { title: name }, h("span.name", {}, name), badge(look));
     return h("foreignObject", { "data-key": task.id, x, y, width, height: NODE.height }, box);

@@ -29,7 +29,7 @@ function welcome(board) {
     {},
     h("h1", {}, "No work here yet"),
     h("p", {}, "This page shows the queues, OSpec goals and taskplane runs in ", h("code", {}, board.root), "."),
-    h("p", {}, "Run one of these there, and put your own words in place of the capitals."),
+    h("p", {}, "To start, run one of these in that folder. Replace the words in capitals."),
     [
       { label: "One task", line: 'loop-engineering do "TASK" --check "TEST COMMAND"' },
       { label: "A queue", line: "loop-engineering queue-init --queue NAME" },
