@@ -13,6 +13,10 @@ use crate::arguments::Line;
 use crate::commands::Command;
 use crate::context::{Caps, Context};
 
+// A tick on a large goal is mostly small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Drive a goal's task graph with your own agent.
 #[derive(Parser)]
 #[command(
