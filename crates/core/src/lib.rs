@@ -13,7 +13,7 @@ pub mod usage;
 
 pub use digest::{Digest, sha256};
 pub use name::{InvalidName, Name, RunId, TaskId};
-pub use path::{InvalidPath, RelPath};
+pub use path::{InvalidPath, RelPath, is_bytecode};
 pub use time::{InvalidDuration, InvalidTimestamp, Millis, Period, Timestamp};
 
 /// Stores a type as the text of its `Display`, and reads it back with its `FromStr`.

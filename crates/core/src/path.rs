@@ -5,6 +5,15 @@ use std::{fmt, path::Path, str::FromStr};
 #[error("{0:?} must be a relative path that stays inside the workspace")]
 pub struct InvalidPath(String);
 
+/// Whether `path` is compiled Python, or its folder.
+///
+/// Any run of the tests leaves these, and unlike other caches they do not hide themselves from git.
+pub fn is_bytecode(path: impl AsRef<Path>) -> bool {
+    let path = path.as_ref();
+    let is_compiled = path.extension().is_some_and(|extension| extension == "pyc");
+    path.ancestors().nth(is_compiled.into()).is_some_and(|folder| folder.ends_with("__pycache__"))
+}
+
 /// A relative path in normal form, which cannot lead out of its root.
 ///
 /// The default value is the root itself.

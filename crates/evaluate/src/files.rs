@@ -22,6 +22,5 @@ pub(crate) fn evidence_at(step: crate::Step) -> &'static [&'static str] {
 pub(crate) fn is_bookkeeping(path: &str) -> bool {
     [PLAN, PLAN_NOTES].contains(&path)
         || loopgate_plane::is_working_file(path)
-        // Python leaves these wherever tests run, and unlike other caches they do not ignore themselves.
-        || (path.ends_with(".pyc") && path.split('/').any(|part| part == "__pycache__"))
+        || loopgate_core::is_bytecode(path)
 }
