@@ -21,6 +21,9 @@ pub enum GitError {
         /// What it printed.
         message: String,
     },
+    /// A worktree was made, and then the repository's hook failed with this output.
+    #[error("the repository's post-checkout hook failed in the new worktree, and printed {0:?}")]
+    CheckoutHook(String),
     /// The folder is not inside a checkout.
     #[error("{folder} is not in a git checkout ({cause})")]
     NoRepository {

@@ -135,6 +135,18 @@ impl Git {
         self.require_success(output)
     }
 
+    /// Runs a `worktree add`. Git keeps the folder only if what failed was the hook, which it does not name.
+    pub(crate) fn check_out(self, folder: &camino::Utf8Path) -> Result<()> {
+        let is_there = || folder.join(".git").exists();
+        let was_there = is_there();
+        self.run().map(drop).map_err(|error| match error {
+            GitError::Failed { message, .. } if !was_there && is_there() => {
+                GitError::CheckoutHook(message)
+            }
+            other => other,
+        })
+    }
+
     pub(crate) fn text(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.run()?).into_owned())
     }

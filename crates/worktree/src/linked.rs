@@ -66,7 +66,7 @@ impl Repo {
         // One `--force` takes the place of a worktree that has gone, unless it is locked.
         let add = self.git("worktree add --quiet --force");
         if tip == Some(commit) {
-            return add.args(["--", folder.as_str(), branch]).run().map(drop);
+            return add.args(["--", folder.as_str(), branch]).check_out(folder);
         }
         if tip.is_some() {
             let (name, mut number) = (|number| format!("{branch}-earlier-{number}"), 1);
@@ -75,7 +75,7 @@ impl Repo {
             }
             self.git("branch --move --").args([branch, &name(number)]).run()?;
         }
-        add.args(["-b", branch, "--", folder.as_str(), &commit.to_string()]).run().map(drop)
+        add.args(["-b", branch, "--", folder.as_str(), &commit.to_string()]).check_out(folder)
     }
 
     /// What this linked worktree holds, besides its files, that would go with it.

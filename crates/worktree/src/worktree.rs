@@ -86,7 +86,7 @@ impl Repo {
             None => add.args(["--detach", "--", folder.as_str(), &commit.to_string()]),
         };
         let lock = self.lock()?;
-        add.run()?;
+        add.check_out(folder)?;
         drop(lock);
         let worktree = Worktree::at(folder, self.git_dir_of(folder)?, index);
         worktree.index.copy_real()?;
