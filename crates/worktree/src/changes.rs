@@ -17,7 +17,7 @@ impl Repo {
     ///
     /// A move counts at both ends, and new files count unless git ignores them. With no base, all
     /// files do. Paths start at the folder from which the checkout was discovered, so those
-    /// outside it begin with `..`.
+    /// outside it begin with `..`. A submodule counts by its files, if it has the commit in `base`.
     pub fn changed_since(&self, base: Option<CommitId>) -> Result<Vec<String>> {
         let scratch = scratch_folder()?;
         let index = self.scratch_index(&scratch);
@@ -34,18 +34,53 @@ impl Repo {
             None => index.git("ls-files -z").run()?,
         };
         let names = records(&uncommitted).filter_map(|record| record.get(3..));
-        let paths: BTreeSet<PathBuf> = names.chain(records(&committed)).map(path).collect();
-        let mut paths: Vec<_> =
-            paths.iter().map(|path| self.seen_from_prefix(&path.to_string_lossy())).collect();
+        let mut paths = Vec::new();
+        for name in BTreeSet::from_iter(names.chain(records(&committed))) {
+            let name = String::from_utf8_lossy(name);
+            let inside = self.changed_in_submodule(base, &name)?;
+            paths.extend(inside.is_empty().then(|| self.seen_from_prefix(&name)));
+            paths
+                .extend(inside.iter().map(|file| self.seen_from_prefix(&format!("{name}/{file}"))));
+        }
         paths.sort_unstable();
+        paths.dedup();
         Ok(paths)
+    }
+
+    /// The files that differ from the commit which `base` pins at `name`, if that is a submodule.
+    fn changed_in_submodule(&self, base: Option<CommitId>, name: &str) -> Result<Vec<String>> {
+        let Some(base) = base else { return Ok(Vec::new()) };
+        let Some(submodule) = self.submodule(name.into())? else { return Ok(Vec::new()) };
+        let ask = self.git("rev-parse --verify --quiet").arg(format!("{base}:{name}"));
+        match ask.line_if_any()?.map(|pinned| submodule.resolve(&pinned)).transpose()?.flatten() {
+            Some(pinned) => submodule.changed_since(Some(pinned)),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The submodules of `HEAD` whose folders are empty, as they are in a new worktree.
+    pub fn empty_submodules(&self) -> Result<Vec<PathBuf>> {
+        let Some(head) = self.head()? else { return Ok(Vec::new()) };
+        let is_empty = |path: &PathBuf| {
+            self.top.as_std_path().join(path).read_dir().is_ok_and(|mut all| all.next().is_none())
+        };
+        let files = self.files(self.tree_of(head)?)?.into_iter();
+        Ok(files.filter_map(|file| file.submodule.and(Some(file.path))).filter(is_empty).collect())
     }
 
     /// The paths that are tracked, or new and not ignored, in no order. Some may be deleted.
     ///
     /// Only those in the folder from which the checkout was discovered count, and start there.
     pub fn visible_paths(&self) -> Result<Vec<PathBuf>> {
-        let list = "ls-files -z --cached --others --exclude-standard";
+        self.list("ls-files -z --cached --others --exclude-standard")
+    }
+
+    /// Like [`Self::visible_paths`], for what git ignores. A folder stands for all that is in it.
+    pub fn ignored_paths(&self) -> Result<Vec<PathBuf>> {
+        self.list("ls-files -z --others --ignored --exclude-standard --directory")
+    }
+
+    fn list(&self, list: &'static str) -> Result<Vec<PathBuf>> {
         Ok(records(&Git::new(self.top.join(self.prefix()), list).run()?).map(path).collect())
     }
 

@@ -20,9 +20,12 @@ pub struct Glance {
     pub head: Option<String>,
     /// Its branch, unless it is detached.
     pub branch: Option<String>,
-    /// All that differs from the commit and is not ignored.
+    /// All that differs from the commit and is not ignored. A submodule that is at its pinned
+    /// commit counts by its files.
     pub dirty: Vec<StatusEntry>,
     folder: Utf8PathBuf,
+    /// The submodules in which only files differ, from the top.
+    submodules: Vec<String>,
 }
 
 /// A path that differs from the commit.
@@ -68,12 +71,22 @@ impl Glance {
             command: "status".to_owned(),
             message: "its answer was cut off".to_owned(),
         };
-        Self::parse(root, folder, &output).map(Some).ok_or_else(cut)
+        let mut glance = Self::parse(root, folder, &output).ok_or_else(cut)?;
+        let prefix = folder.strip_prefix(root).unwrap_or(folder);
+        for submodule in std::mem::take(&mut glance.submodules) {
+            let inside = Self::from_folder(&root.join(&submodule))?.unwrap_or_default().dirty;
+            glance.dirty.extend(inside.into_iter().map(|StatusEntry { code, file }| StatusEntry {
+                code,
+                file: seen_from(prefix, &format!("{submodule}/{file}")),
+            }));
+        }
+        Ok(Some(glance))
     }
 
     fn parse(root: &Utf8Path, folder: &Utf8Path, output: &[u8]) -> Option<Self> {
         let prefix = folder.strip_prefix(root).ok()?;
         let (mut head, mut branch, mut dirty) = (None, None, Vec::new());
+        let mut submodules = Vec::new();
         for record in records(output.strip_suffix(b"\0")?) {
             let record = String::from_utf8_lossy(record);
             let (kind, rest) = record.split_once(' ')?;
@@ -87,6 +100,10 @@ impl Glance {
                     continue;
                 }
                 "?" => ("??", rest),
+                "1" if rest.starts_with(".M S.") => {
+                    submodules.push(rest.splitn(8, ' ').nth(7)?.to_owned());
+                    continue;
+                }
                 "1" => (rest.get(..2)?, rest.splitn(8, ' ').nth(7)?),
                 "u" => (rest.get(..2)?, rest.splitn(10, ' ').nth(9)?),
                 _ => return None,
@@ -99,6 +116,7 @@ impl Glance {
             branch: Some(branch?).filter(|name| name != "(detached)"),
             dirty,
             folder: folder.to_owned(),
+            submodules,
         })
     }
 

@@ -2,6 +2,7 @@
 
 use loopgate_contract::run_suite;
 use loopgate_core::text;
+use loopgate_worktree::Repo;
 
 use super::{Depth, Finding, unless};
 use crate::scene::Scene;
@@ -52,6 +53,15 @@ impl Scene<'_> {
             let failure =
                 format!("the tests of {id}, `{command}`, exited with {code}\n{}", suite.tail);
             problems.push(failure.trim_end().to_owned());
+            let empty = self.tree.repo.as_ref().map(Repo::empty_submodules).transpose()?;
+            problems.extend(empty.filter(|empty| !empty.is_empty()).map(|empty| {
+                format!(
+                    "these submodules are empty: {}; if the tests need them, run \
+                     `git submodule update --init --recursive` in {}",
+                    text::listed(empty.iter().map(|path| path.display())),
+                    self.tree.folder
+                )
+            }));
         }
         let loopgate_contract::Suite { command, returncode, tail, .. } = suite;
         Ok(SuiteRun { command, returncode, tail, ..SuiteRun::default() })

@@ -104,7 +104,8 @@ impl Loop {
             let changed = loopgate_core::text::listed(scene.tree.changes_since(&accepted)?);
             proof = Err(vec![format!(
                 "the checkout changed while the gate ran ({changed}); have git ignore what the \
-                 tests write, and submit again"
+                 tests write, which `.git/info/exclude` does without a change to the product, and \
+                 submit again"
             )]);
         }
         let receipt = scene.merge(&mut proof)?;
