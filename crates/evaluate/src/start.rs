@@ -112,7 +112,11 @@ impl Loop {
     pub fn start(&self, mut new: NewRun, force: bool) -> Result<Started> {
         if let Some(spec) = &new.spec {
             if !self.plane.root().join(spec).is_file() {
-                return Err(Refusal::new(format!("there is no spec at {spec}")).into());
+                return Err(Refusal::new(format!(
+                    "there is no spec at {spec} in {}",
+                    self.plane.root()
+                ))
+                .into());
             }
             if new.goal.trim().is_empty() {
                 new.goal = format!("Deliver {spec}");
@@ -121,7 +125,11 @@ impl Loop {
         if new.goal.trim().is_empty() {
             return Err(Refusal::new("say what the run is for: `tp loop init GOAL`").into());
         }
-        let mark = self.hide_working_files()?.mark()?;
+        let tree = self.hide_working_files()?;
+        if let Some(repo) = tree.repo.as_ref().filter(|_| new.parallel) {
+            loopgate_merge::require_top(repo).map_err(|error| Refusal::new(error.to_string()))?;
+        }
+        let mark = tree.mark()?;
         let mut transaction = self.plane.begin()?;
         let earlier = match ledger::load(&transaction, &self.plane) {
             Err(LoopError::Store(loopgate_store::StoreError::Damaged { .. })) if force => None,

@@ -12,6 +12,12 @@ pub enum MergeError {
     /// There is nothing to branch from.
     #[error("the repository has no commit yet; make one first")]
     NoCommit,
+    /// The project is a subfolder of the checkout with this top.
+    #[error(
+        "a task's worktree holds the whole repository, and this project is only a folder of it; \
+         begin a run without --parallel or variants, or one in {0}"
+    )]
+    BelowTop(camino::Utf8PathBuf),
     /// The task's folder is not a worktree of this repository.
     #[error(
         "task {task} has no usable worktree: {cause}; make one with `git worktree add .tp-work/{task} -b tp/{task}`"

@@ -75,6 +75,11 @@ impl Registration {
     }
 }
 
+/// Refuses a project below the top of its repository: a task's worktree is taken for the project.
+pub fn require_top(repo: &Repo) -> Result<()> {
+    if repo.prefix().is_empty() { Ok(()) } else { Err(MergeError::BelowTop(repo.top().into())) }
+}
+
 /// Gives `task` a worktree on the branch `tp/<id>` at `HEAD`, unless it has a worktree.
 ///
 /// A branch of that name from an earlier run is kept as `tp/<id>-earlier-<number>`.
@@ -84,6 +89,7 @@ pub fn create(plane: &Plane, task: &Name) -> Result<()> {
         return Ok(());
     }
     let repo = Repo::discover(plane.root())?;
+    require_top(&repo)?;
     let head = repo.head()?.ok_or(MergeError::NoCommit)?;
     repo.exclude(&[&format!("{WORKTREES_FOLDER}/")])?;
     Ok(repo.add_linked(&folder, &format!("tp/{task}"), head)?)
