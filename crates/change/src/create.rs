@@ -95,6 +95,7 @@ impl Change {
             transaction,
             first_state: None,
             inside: Default::default(),
+            ignored: Default::default(),
         };
         let values = [
             ("{{name}}", name.clone()),

@@ -1,5 +1,6 @@
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use camino::Utf8PathBuf;
@@ -35,6 +36,8 @@ pub struct Desk {
     pub(crate) first_state: Option<Vec<u8>>,
     /// The folders that no symbolic link leads out of the project, as far as they have been seen.
     pub(crate) inside: RefCell<HashSet<RelPath>>,
+    /// What git ignores in the project, once it has been asked.
+    pub(crate) ignored: OnceCell<HashSet<PathBuf>>,
 }
 
 impl Desk {
@@ -43,7 +46,13 @@ impl Desk {
             refuse!("{} is gone; it may have been archived meanwhile", change.folder);
         }
         let first_state = transaction.bytes(&change.folder.join(STATE))?;
-        Ok(Self { change, transaction, first_state, inside: RefCell::default() })
+        Ok(Self {
+            change,
+            transaction,
+            first_state,
+            inside: RefCell::default(),
+            ignored: OnceCell::new(),
+        })
     }
 
     /// The time at which it was opened.
@@ -105,6 +114,8 @@ impl Desk {
 
     /// Writes a text file, and keeps any byte-order mark that it had.
     pub fn write_text(&mut self, file: &str, text: &str) -> Result<()> {
+        // An agent may quote a NUL, and a document that held one could not be read again.
+        let text = text.replace('\0', " ");
         let is_marked = self.bytes(file)?.is_some_and(|old| old.starts_with(BYTE_ORDER_MARK));
         self.write_bytes(
             file,

@@ -26,5 +26,6 @@ pub use error::{Error, Result};
 pub use project::{Change, Project};
 pub use provenance::Provenance;
 pub use settings::ArchiveGate;
+pub use snapshots::is_scratch;
 pub use state::ChangeState;
 pub use upkeep::NewProject;

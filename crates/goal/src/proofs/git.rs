@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use camino::Utf8Path;
 use loopgate_change::Result;
-use loopgate_core::text;
+use loopgate_core::{is_bytecode, text};
 use loopgate_store::local;
 
 use super::GitFacts;
@@ -76,7 +76,7 @@ impl Goal {
                 // A rebase may have taken the recorded commit away.
                 let since_base = base.and_then(|base| git.patch(base, paths).ok());
                 let wanted: HashSet<_> = path_set(paths);
-                let new = git.dirty.iter().filter(|it| it.is_untracked());
+                let new = git.dirty.iter().filter(|it| it.is_untracked() && !is_bytecode(&it.file));
                 let new = new.map(|it| &it.file).filter(|file| is_within(&wanted, file));
                 (since_base.map_or_else(|| git.patch(head, paths), Ok)?, new.collect())
             }

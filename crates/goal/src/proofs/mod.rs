@@ -22,7 +22,6 @@ pub use decisions::{
 pub use execution::Execution;
 pub(crate) use git::GitAhead;
 pub use loopgate_worktree::{Glance as GitFacts, StatusEntry as Entry};
-pub(crate) use ownership::is_scratch;
 pub use preflight::{Preflight, Stage};
 pub use requirements::RequirementKind;
 pub use side::{DebugNote, DebugPhase, DebugStatus, SideEvidence, TddPhase, TddRun};

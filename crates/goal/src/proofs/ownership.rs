@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use camino::Utf8Path;
-use loopgate_change::{Provenance, Result};
+use loopgate_change::{Result, is_scratch};
+use loopgate_core::is_bytecode;
 use loopgate_papers::{Task, TaskStatus};
 use serde::Serialize;
 
@@ -11,17 +12,6 @@ use super::Entry;
 use crate::Goal;
 
 const BUILD_INFO: &str = "tsconfig.tsbuildinfo";
-/// What OSpec writes for itself outside the goal's folder.
-const BOOKKEEPING: [&str; 8] = [
-    ".ospec/brainstorms",
-    ".ospec/cache/.gitignore",
-    ".ospec/cache/SKILL.index.cache.json",
-    ".ospec/session-brief.json",
-    ".ospec/session-brief.md",
-    Provenance::PATH,
-    "cache/.gitignore",
-    "cache/SKILL.index.cache.json",
-];
 
 /// The dirty paths that count, by owner.
 #[derive(Debug, Default, Serialize)]
@@ -73,13 +63,6 @@ pub(super) fn generated_paths(root: &Utf8Path, tasks: &[Task]) -> BTreeSet<Strin
         .collect()
 }
 
-/// Whether OSpec wrote this for itself. Output spills below whichever folder a command ran in.
-pub(crate) fn is_scratch(file: &str) -> bool {
-    let file = Utf8Path::new(file);
-    BOOKKEEPING.iter().any(|ours| file.starts_with(ours))
-        || file.parent().is_some_and(|folder| folder.ends_with("artifacts/spill"))
-}
-
 impl Goal {
     /// Sorts dirty paths by owner. The dearer questions are asked only about what is left over.
     pub(super) fn dirt(&self, entries: &[Entry], tasks: &[Task]) -> Result<Dirt> {
@@ -96,7 +79,7 @@ impl Goal {
         }
         let built = generated_paths(change.project.root(), tasks);
         let (generated, rest): (_, Vec<_>) =
-            rest.into_iter().partition(|it| built.contains(&it.file));
+            rest.into_iter().partition(|it| built.contains(&it.file) || is_bytecode(&it.file));
         let provenance = change.project.provenance()?;
         let mut dirt = Dirt { all, owned, generated, ..Dirt::default() };
         for entry in rest {

@@ -116,7 +116,8 @@ fn blocker(git: Option<&GitFacts>, blocking: &[Entry]) -> Option<String> {
         Some(_) if blocking.is_empty() => None,
         Some(_) => Some(format!(
             "The workspace has uncommitted changes that no started task owns: {}. \
-             Undo them if a worker has strayed; if they are the user's, commit, stash or move them.",
+             Undo them if a worker has strayed; if they are the user's, commit, stash or move them; \
+             if the tests write them, have git ignore them.",
             text::listed(blocking.iter().map(|entry| &entry.file))
         )),
     }

@@ -132,7 +132,8 @@ impl Goal {
         let outside = dirty.filter(|file| {
             !file.starts_with(&own)
                 && !file.starts_with(".ospec/")
-                && !crate::proofs::is_scratch(file)
+                && !loopgate_change::is_scratch(file)
+                && !loopgate_core::is_bytecode(file)
         });
         let each = outside.filter_map(|file| self.desk.snapshots(std::slice::from_ref(file)).ok());
         Ok(each.flatten().collect())
