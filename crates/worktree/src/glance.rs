@@ -100,7 +100,8 @@ impl Glance {
                     continue;
                 }
                 "?" => ("??", rest),
-                "1" if rest.starts_with(".M S.") => {
+                // A name that is not UTF-8 would lead back to this checkout.
+                "1" if rest.starts_with(".M S.") && !rest.contains(char::REPLACEMENT_CHARACTER) => {
                     submodules.push(rest.splitn(8, ' ').nth(7)?.to_owned());
                     continue;
                 }
