@@ -53,8 +53,7 @@ impl Tree {
     }
 
     pub(crate) fn mark(&self) -> Result<Mark> {
-        let print =
-            |path: String| Ok((self.content(&path)?, path)).map(|(print, path)| (path, print));
+        let print = |path: String| self.content(&path).map(|print| (path, print));
         let uncommitted =
             self.differing(self.head)?.into_iter().map(print).collect::<Result<_>>()?;
         Ok(Mark { head: self.head, uncommitted: Some(uncommitted) })

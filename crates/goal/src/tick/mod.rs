@@ -5,6 +5,7 @@ mod gates;
 mod issue;
 mod observe;
 mod output;
+mod size;
 mod survey;
 
 use std::time::Instant;
@@ -13,8 +14,8 @@ use loopgate_change::{Change, Error, Result};
 use loopgate_harness::{Config, Metrics};
 use loopgate_store::StoreError;
 
-pub(crate) use issue::Diagnostics;
 pub use output::{CompactTick, Tick};
+pub(crate) use size::Diagnostics;
 
 use crate::reconcile::progress_fingerprint;
 use crate::state::{Entry, Halt, TickMetrics, VERSION};
