@@ -50,7 +50,7 @@ impl Loop {
             submitted_at: self.plane.now().into(),
             other: Default::default(),
         };
-        let (run, ()) = self.update(|transaction, run| {
+        self.update(|transaction, run| {
             if !seen.is_same_run(run) || run.subject(self.named(task))? != subject {
                 return Err(moved_on(run).into());
             }
@@ -63,11 +63,7 @@ impl Loop {
             });
             Ok(run.submit(subject, submission.clone())?)
         })?;
-        let outstanding = self
-            .scene(&run, subject)?
-            .examine(outcome, Depth::Checklist)?
-            .err()
-            .unwrap_or_default();
+        let outstanding = scene.examine(outcome, Depth::Checklist)?.err().unwrap_or_default();
         let task =
             scene.task.filter(|_| subject.in_wave).map(|task| format!(" --task {}", task.id));
         let next = if outstanding.is_empty() {
