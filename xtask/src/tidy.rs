@@ -74,6 +74,7 @@ const PURE_LIBRARIES: &[&str] = &[
     "thiserror",
     "toml",
     "tree-sitter",
+    "unicode-normalization",
 ];
 
 const GIT_ADAPTER: &str = "loopgate-worktree";

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use camino::Utf8PathBuf;
 use loopgate_core::{Digest, RelPath, Timestamp, json, text};
-use loopgate_store::Transaction;
+use loopgate_store::{StoreError, Transaction};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::state::STATE;
@@ -85,7 +85,10 @@ impl Desk {
 
     /// The bytes of a file, if it exists.
     pub fn bytes(&self, file: &str) -> Result<Option<Vec<u8>>> {
-        Ok(self.transaction.bytes(&self.path(file)?)?)
+        self.transaction.bytes(&self.path(file)?).map_err(|error| match error {
+            StoreError::Damaged { .. } => Error::refused(error),
+            other => other.into(),
+        })
     }
 
     /// The text of a file, with its own line ends and no byte-order mark.

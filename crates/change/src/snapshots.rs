@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use camino::Utf8Path;
 use loopgate_core::{RelPath, is_bytecode, sha256, text::MAX_INPUT_BYTES};
 use loopgate_papers::Snapshot;
-use loopgate_store::StoreError;
+use loopgate_store::{StoreError, local};
 use loopgate_worktree::Repo;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -111,6 +111,12 @@ impl Desk {
                 self.inside.borrow_mut().insert(above);
             }
             let file = root.join(path.as_str());
+            // Otherwise the review would be of a missing file, and not of the one that is meant.
+            if local::as_stored(&file) != file {
+                refuse!(
+                    "{name} is on the disk with its accents composed in another way; copy the name from `ls` into target_files"
+                );
+            }
             match file.symlink_metadata() {
                 Ok(found) if found.is_dir() => self.folder_snapshot(name, &file),
                 Ok(found) if !found.is_file() => Err(not_plain(name)),

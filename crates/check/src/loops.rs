@@ -131,7 +131,7 @@ impl Loops {
     }
 
     fn load(&self, config: &str) -> Result<(Spec, State), StoreError> {
-        let spec: Spec = local::read_json(&self.root.join(config))?;
+        let spec: Spec = local::read_settings(&self.root.join(config), Spec::KEYS)?;
         let state = read_state(&self.store.view(&loops_folder().join(&spec.id))?, &spec.id)?;
         Ok((spec, state))
     }

@@ -91,12 +91,13 @@ impl Check {
                 (finished.end == End::Exited && finished.exit_code == *expect_exit_code, evidence)
             }
             CheckKind::Files { paths } => {
-                let exists = |path: &RelPath| shell.folder.join(path.as_str()).exists();
+                let exists =
+                    |path: &RelPath| local::as_stored(&shell.folder.join(path.as_str())).exists();
                 let (present, missing): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(exists);
                 (missing.is_empty(), Evidence::Files { present, missing })
             }
             CheckKind::JsonValue { file, pointer, expected, review_hint } => {
-                let found = look_up(&shell.folder.join(file.as_str()), pointer);
+                let found = look_up(&local::as_stored(&shell.folder.join(file.as_str())), pointer);
                 let actual = found.clone().unwrap_or_default();
                 let drift = (found.as_ref() != Ok(expected)).then(|| {
                     Box::new(Drift {

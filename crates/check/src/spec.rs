@@ -50,6 +50,17 @@ pub struct Spec {
     pub(crate) checks: Vec<Check>,
 }
 
+impl Spec {
+    /// The members whose defaults would silently take the place of a misspelt one.
+    pub(crate) const KEYS: &[&str] = &[
+        "maxRuntimeMs",
+        "breaker.maxConsecutiveFailures",
+        "breaker.sameFailureThreshold",
+        "checks.expectExitCode",
+        "checks.timeoutMs",
+    ];
+}
+
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Check {
     pub(crate) id: Name,

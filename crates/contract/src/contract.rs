@@ -1,6 +1,6 @@
 //! A contract as its file holds it, and the paths that it allows.
 
-use loopgate_core::{json::Unknown, text::listed};
+use loopgate_core::{json::Unknown, spelling::composed, text::listed};
 use loopgate_plane::Seconds;
 use loopgate_scope::Patterns;
 use serde::{Deserialize, Serialize};
@@ -286,8 +286,8 @@ impl Contract {
     /// Why `path` may not be written however wide the scope is.
     pub(crate) fn guard(&self, path: &str) -> Option<&'static str> {
         let mut parts = path.split('/');
-        let is_named =
-            self.coding.plan_minted && self.scope().as_slice().iter().any(|it| it == path);
+        let is_named = self.coding.plan_minted
+            && self.scope().as_slice().iter().any(|it| composed(it) == composed(path));
         if path.starts_with('/') || path.split('/').any(|part| part == "..") {
             Some("is outside the project")
         } else if parts.next_back() == Some(".env")

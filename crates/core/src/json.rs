@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
+use crate::spelling::is_same_key;
 use crate::text::{self, TextError};
 
 /// Why bytes are not the JSON document that was expected.
@@ -40,6 +41,36 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, JsonError> {
     })
 }
 
+/// Like [`parse`], for a file in which a slip in one of `keys` must not pass for an unknown member.
+pub fn parse_spelt<T: DeserializeOwned>(bytes: &[u8], keys: &[&str]) -> Result<T, JsonError> {
+    // What is no object is left to `T`, which says what it expects.
+    parse(bytes).map_or(Ok(()), |members: Unknown| members.require_spelling(keys))?;
+    parse(bytes)
+}
+
+/// Refuses a member that is one of `keys` but for letter case, `_` and `-`, and stands in its place.
+///
+/// A key such as `checks.timeoutMs` leads through objects and lists.
+pub fn require_spelling(members: &Map<String, Value>, keys: &[&str]) -> Result<(), JsonError> {
+    keys.iter().try_for_each(|key| {
+        let (meant, rest) = key.split_once('.').map_or((*key, None), |(a, b)| (a, Some(b)));
+        let Some(member) = members.get(meant) else {
+            return members.keys().find(|typed| is_same_key(typed, meant)).map_or(
+                Ok(()),
+                |typed| {
+                    let typed = text::head(typed, 80);
+                    Err(JsonError::Shape(format!(
+                        "it has the key `{typed}`, and probably means `{meant}`"
+                    )))
+                },
+            );
+        };
+        let Some(rest) = rest else { return Ok(()) };
+        let inner = member.as_array().map_or(std::slice::from_ref(member), Vec::as_slice);
+        inner.iter().filter_map(Value::as_object).try_for_each(|it| require_spelling(it, &[rest]))
+    })
+}
+
 /// Writes a document with a two-space indent and a final newline.
 ///
 /// # Panics
@@ -71,6 +102,11 @@ impl Unknown {
     /// The names of the members.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
+    }
+
+    /// See [`require_spelling`].
+    pub fn require_spelling(&self, keys: &[&str]) -> Result<(), JsonError> {
+        require_spelling(&self.0, keys)
     }
 
     /// Reads one member, for a layer that knows its type.

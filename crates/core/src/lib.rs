@@ -7,9 +7,12 @@ pub mod json;
 pub mod lease;
 mod name;
 mod path;
+pub mod spelling;
 pub mod text;
 mod time;
 pub mod usage;
+#[doc(hidden)]
+pub mod words;
 
 pub use digest::{Digest, hex, sha256};
 pub use name::{InvalidName, Name, RunId, TaskId};
@@ -34,7 +37,9 @@ macro_rules! serde_as_text {
 }
 pub(crate) use serde_as_text;
 
-/// Declares an enum whose variants are stored and shown as fixed words.
+/// Declares an enum whose variants are stored and shown as fixed words, and read in any letter case.
+///
+/// Further words after `|` are former ones, which only stored files may still hold.
 ///
 /// ```
 /// loopgate_core::words! {
@@ -44,16 +49,16 @@ pub(crate) use serde_as_text;
 ///         Heads = "heads",
 ///     }
 /// }
-/// assert_eq!("heads".parse(), Ok(Side::Heads));
+/// assert_eq!("Heads".parse(), Ok(Side::Heads));
 /// assert!("edge".parse::<Side>().unwrap_err().contains("heads"));
 /// ```
 #[macro_export]
 macro_rules! words {
     ($(#[$meta:meta])* $vis:vis enum $name:ident {
-        $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+
+        $($(#[$variant_meta:meta])* $variant:ident = $word:literal $(| $former:literal)*,)+
     }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize)]
+        #[derive(serde::Serialize)]
         $(#[$meta])*
         $vis enum $name {
             $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+
@@ -79,8 +84,19 @@ macro_rules! words {
             type Err = String;
 
             fn from_str(word: &str) -> std::result::Result<Self, String> {
-                let known = Self::ALL.iter().copied().find(|variant| variant.as_str() == word);
+                let is_meant = |known: &Self| known.as_str().eq_ignore_ascii_case(word.trim());
+                let known = Self::ALL.iter().copied().find(is_meant);
                 known.ok_or_else(|| format!("expected one of: {}", [$($word),+].join(", ")))
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D>(input: D) -> std::result::Result<Self, D::Error>
+            where
+                D: serde::Deserializer<'de>,
+            {
+                let former = &[$($(($former, Self::$variant as usize),)*)+];
+                $crate::words::position(input, &[$($word),+], former).map(|at| Self::ALL[at])
             }
         }
     };

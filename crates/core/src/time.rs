@@ -4,8 +4,25 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// A text that is not a point in time.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a time such as 2025-06-03T08:00:00Z")]
-pub struct InvalidTimestamp(String);
+pub enum InvalidTimestamp {
+    /// It is in no form that has one meaning.
+    #[error("{0:?} is not a time such as 2025-06-03T08:00:00Z")]
+    Malformed(String),
+    /// It is a day or a time on some clock.
+    #[error(
+        "{0:?} has no time zone; write a time such as 2025-06-03T08:00:00Z, or end it in +02:00"
+    )]
+    NoZone(String),
+}
+
+/// What `git log`, `date` and `date -R` print, besides RFC 3339.
+const PRINTED_TIMES: [&str; 5] = [
+    "%Y-%m-%d %H:%M:%S%.f %z",
+    "%Y-%m-%d %H:%M:%S%.f %:z",
+    "%a %b %e %H:%M:%S %Y %z",
+    "%a %b %e %H:%M:%S %z %Y",
+    "%a, %e %b %Y %H:%M:%S %z",
+];
 
 /// A point in time, to the millisecond, written as `2025-06-03T08:00:00.290Z`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,8 +75,18 @@ impl FromStr for Timestamp {
     type Err = InvalidTimestamp;
 
     fn from_str(text: &str) -> Result<Self, InvalidTimestamp> {
-        let time = text.parse::<jiff::Timestamp>();
-        time.map(Self::from).map_err(|_| InvalidTimestamp(text.to_owned()))
+        let text = text.trim();
+        let printed = || {
+            let text = text.replace(" UTC", " +0000").replace(" GMT", " +0000");
+            PRINTED_TIMES.iter().find_map(|form| jiff::Timestamp::strptime(form, &text).ok())
+        };
+        text.parse::<jiff::Timestamp>().ok().or_else(printed).map(Self::from).ok_or_else(|| {
+            let shown = crate::text::head(text, 80).to_owned();
+            match text.parse::<jiff::civil::DateTime>() {
+                Ok(_) => InvalidTimestamp::NoZone(shown),
+                Err(_) => InvalidTimestamp::Malformed(shown),
+            }
+        })
     }
 }
 

@@ -18,6 +18,16 @@ pub(crate) fn evidence_at(step: crate::Step) -> &'static [&'static str] {
     }
 }
 
+/// The files that the gate of `step` reads, in a run with this `spec`.
+pub(crate) fn written_at(step: crate::Step, spec: &str) -> Vec<&str> {
+    match step {
+        crate::Step::Product => vec![spec],
+        crate::Step::Design => vec![spec, DESIGN, DESIGN_NOTES],
+        crate::Step::Plan => vec![spec, PLAN, PLAN_NOTES],
+        _ => evidence_at(step).to_vec(),
+    }
+}
+
 /// Whether a change to `path` is no change to the product.
 pub(crate) fn is_bookkeeping(path: &str) -> bool {
     [PLAN, PLAN_NOTES].contains(&path)

@@ -10,7 +10,7 @@ use loopgate_evidence::design::{self, Design};
 use loopgate_knowledge::{Index, Requirement};
 use loopgate_plane::Checkout;
 use loopgate_scope::Patterns;
-use loopgate_store::View;
+use loopgate_store::{View, local};
 
 use crate::marks::Tree;
 use crate::rules::plan::widest_policy;
@@ -39,6 +39,10 @@ impl Loop {
         let task = run.task_of(subject);
         let checkout = run.checkout_of(task);
         let tree = Tree::open(&self.plane, &checkout)?;
+        // A look at the checkout hashes every changed file, however large.
+        for file in files::written_at(subject.step, run.spec()) {
+            local::require_within_limit(&tree.folder.join(file))?;
+        }
         let stored =
             task.filter(|_| checkout.task().is_some()).map_or(&run.mark, |task| &task.mark);
         let mark = match stored {

@@ -125,6 +125,8 @@ impl Loop {
         if new.goal.trim().is_empty() {
             return Err(Refusal::new("say what the run is for: `tp loop init GOAL`").into());
         }
+        let spec = self.plane.root().join(new.spec.as_deref().unwrap_or(crate::files::SPEC));
+        loopgate_store::local::require_within_limit(&spec)?;
         let tree = self.hide_working_files()?;
         if let Some(repo) = tree.repo.as_ref().filter(|_| new.parallel) {
             loopgate_merge::require_top(repo).map_err(|error| Refusal::new(error.to_string()))?;

@@ -1,12 +1,14 @@
 //! The file edge: members that can be read from any JSON, so that one mistake hides no other.
 
 use std::{
+    cmp::Ordering,
     collections::{BTreeMap, BTreeSet},
     fmt,
     ops::Deref,
 };
 
 use loopgate_core::json::{self, JsonError, Unknown};
+use loopgate_core::spelling::composed;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -38,9 +40,30 @@ fn is_blank(value: &Value) -> bool {
 /// Words, with plain line ends and no blanks around them or at the end of a line.
 ///
 /// A value of another type counts as its JSON, since evidence often comes as a list.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Value")]
 pub(crate) struct Text(String);
+
+/// How accents are composed cannot be seen, so it does not count.
+impl Ord for Text {
+    fn cmp(&self, other: &Self) -> Ordering {
+        composed(&self.0).cmp(&composed(&other.0))
+    }
+}
+
+impl PartialOrd for Text {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Text {}
 
 impl Text {
     pub(crate) fn new(text: impl AsRef<str>) -> Self {
@@ -54,12 +77,13 @@ impl Text {
         texts.iter().map(Self::new).filter(move |text| seen.insert(text.clone()))
     }
 
+    /// Whether it is the fixed `word`, in any letter case.
     pub(crate) fn is(&self, word: &str) -> bool {
-        self.0 == word
+        self.0.eq_ignore_ascii_case(word)
     }
 
     pub(crate) fn is_any(&self, words: &[&str]) -> bool {
-        words.contains(&self.0.as_str())
+        words.iter().any(|word| self.is(word))
     }
 }
 

@@ -50,7 +50,7 @@ impl Problems {
     }
 
     pub(crate) fn exactly(&mut self, place: &str, text: &Text, expected: &str) {
-        if !text.is(expected.trim()) {
+        if *text != Text::new(expected) {
             self.add(format!("set `{place}` to {}{}", quoted(expected), instead_of(text)));
         }
     }

@@ -113,7 +113,9 @@ impl Verdict {
     pub fn as_outage(&self, owed: &Owed) -> Result<Outage, Vec<String>> {
         let File { evaluation, criteria, lenses, failures, .. } = &self.0;
         let mut problems = self.heading(owed, "fail");
-        problems.exactly("evaluation.status", &evaluation.status, "unavailable");
+        if !evaluation.status.is("unavailable") {
+            problems.exactly("evaluation.status", &evaluation.status, "unavailable");
+        }
         problems.one_of("evaluation.reason_code", &evaluation.reason_code, REASON_CODES);
         if failures.iter().all(|row| row.what.is_empty()) {
             problems.add("add a row to `failures` whose `what` says what stopped the evaluation");

@@ -49,8 +49,7 @@ words! {
     pub enum ExecutionModel {
         /// The user's own agent. Loops that once started agents themselves are read as this too.
         #[default]
-        #[serde(alias = "cli-driven")]
-        Controller = "controller",
+        Controller = "controller" | "cli-driven",
     }
 }
 

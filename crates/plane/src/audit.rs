@@ -73,7 +73,7 @@ pub(crate) fn rotate(transaction: &mut Transaction) -> Result<()> {
 pub fn read_trace<Row: DeserializeOwned>(view: &View) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for file in rotated_numbers(view)?.into_iter().map(rotated).chain([current()]) {
-        let bytes = view.bytes(&file)?.unwrap_or_default();
+        let bytes = view.log(&file)?;
         let lines = bytes.split(|byte| *byte == b'\n');
         rows.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
     }

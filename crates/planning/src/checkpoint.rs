@@ -115,7 +115,9 @@ impl Checkpoint {
 
     /// Reads the file `<file>.json`. One that cannot be read is still a checkpoint, and fails.
     pub fn read(file: &str, bytes: Result<&[u8], String>) -> Self {
-        let report = bytes.and_then(|bytes| json::parse(bytes).map_err(|error| error.to_string()));
+        const BAD_NEWS: &[&str] = &["status", "verification", "blockers", "project_completion"];
+        let parse = |bytes| json::parse_spelt(bytes, BAD_NEWS).map_err(|error| error.to_string());
+        let report = bytes.and_then(parse);
         Self { file: file.to_owned(), report }
     }
 

@@ -303,8 +303,8 @@ fn checkpoint_shortfall(latest: Option<&Review>, policy: Policy) -> Option<Verdi
         }
         ReviewStatus::Accepted => {
             let report = &review.report;
-            let goes_on = match report.project_completion.as_ref().map(|done| done.status.as_str())
-            {
+            let said = report.project_completion.as_ref().map(|it| it.status.trim().to_lowercase());
+            let goes_on = match said.as_deref() {
                 Some("accepted") => false,
                 Some("in_progress") => true,
                 _ => policy.project || report.deferred_gates.iter().any(|gate| gate.is_concrete()),

@@ -161,7 +161,8 @@ impl<'a> Bench<'a> {
             self.show(self.work)?;
         }
         for pattern in &self.rules.protect {
-            let globs = Globs::new(std::slice::from_ref(pattern), &self.site.origin.folder)?;
+            let globs =
+                Globs::in_any_case(std::slice::from_ref(pattern), &self.site.origin.folder)?;
             if !files.iter().any(|file| globs.is_match(&files::key(&file.path))) {
                 self.note(&format!("No file matches {pattern}, so that pattern protects nothing."));
             }

@@ -153,7 +153,7 @@ impl Bench<'_> {
         let guard = TestGuard::new(
             &self.rules.checks,
             folder,
-            Globs::new(&self.rules.protect, folder)?,
+            Globs::in_any_case(&self.rules.protect, folder)?,
             &read_base,
         );
         let (mut edits, mut new_tests) = (Vec::new(), Vec::new());

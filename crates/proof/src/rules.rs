@@ -47,7 +47,7 @@ impl Rules {
             return Err(ProofError::BlankCheck);
         }
         Globs::new(&self.scope, &origin.folder)?;
-        Globs::new(&self.protect, &origin.folder)?;
+        Globs::in_any_case(&self.protect, &origin.folder)?;
         self.copies(repo, &origin.folder)?;
 
         let base = repo.tree_of(origin.base)?;

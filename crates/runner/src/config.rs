@@ -18,6 +18,31 @@ use crate::{Direct, Result, RunnerError, WorkerConfig, Workspace};
 
 const GUARDS: [&str; 7] = ["budget", "checks", "confine", "protect", "reviewer", "scope", "setup"];
 
+/// The other members that limit or gate the work. Only their case and underscores are checked.
+const LIMITS: &[&str] = &[
+    "acceptanceCritics",
+    "agent",
+    "dispatcher",
+    "idleTimeoutMs",
+    "leaseMs",
+    "maxLimitWaitMs",
+    "preflightConfig",
+    "requiresHumanGate",
+    "retry.maxAttempts",
+    "retry.maxContinuations",
+    "retry.requiresHumanActionPatterns",
+    "retry.retryExitCodes",
+    "revisionPolicy.enabled",
+    "revisionPolicy.maxRevisionRounds",
+    "revisionPolicy.requireStrategyChange",
+    "revisionPolicy.sameFailureThreshold",
+    "riskLevel",
+    "rounds",
+    "timeoutMs",
+    "worktree.enabled",
+    "worktree.verifyCommands",
+];
+
 loopgate_core::words! {
     /// A language in which notices are written.
     #[derive(Default)]
@@ -219,9 +244,10 @@ impl Workspace {
             return Ok((name.ok_or(RunnerError::NoQueue)?, QueueConfig::default()));
         };
         // An error in a flattened member does not name its key, unless that part is read alone.
-        let config: QueueConfig = local::read_json(&self.path(&path)).map_err(|error| {
-            local::read_json::<WorkerConfig>(&self.path(&path)).err().unwrap_or(error)
-        })?;
+        let config: QueueConfig =
+            local::read_settings(&self.path(&path), LIMITS).map_err(|error| {
+                local::read_json::<WorkerConfig>(&self.path(&path)).err().unwrap_or(error)
+            })?;
         let by_place = || {
             let stem = path
                 .file_name()

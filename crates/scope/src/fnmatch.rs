@@ -1,5 +1,7 @@
 //! One `fnmatch` pattern. It needs no automaton: between its stars, each step takes one character.
 
+use loopgate_core::spelling::composed;
+
 /// What one character must be.
 enum Step {
     Is(char),
@@ -70,7 +72,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub(crate) fn new(text: &str) -> Self {
-        let text: Vec<_> = text.chars().collect();
+        let text: Vec<_> = composed(text).chars().collect();
         let last_bracket = text.iter().rposition(|c| *c == ']').unwrap_or(0);
         let (mut head, mut after_stars, mut at) = (Vec::new(), Vec::new(), 0);
         while let Some(&c) = text.get(at) {

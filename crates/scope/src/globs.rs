@@ -1,6 +1,7 @@
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use globset::{ErrorKind, Glob, GlobBuilder, GlobSet};
+use loopgate_core::spelling::{composed, folded};
 
 use crate::resolve;
 
@@ -38,30 +39,47 @@ enum Cause {
 /// | `../docs`, `/docs` | `docs` and all beneath it |
 /// | `app/[id]` | That very name, and what it means as a glob |
 #[derive(Clone, Debug, Default)]
-pub struct Globs(GlobSet);
+pub struct Globs {
+    set: GlobSet,
+    ignores_case: bool,
+}
 
 impl Globs {
     /// Compiles `patterns` that were typed in `folder`.
     pub fn new(patterns: &[String], folder: &str) -> Result<Self, GlobError> {
-        let mut all = Vec::new();
+        Self::compiled(patterns, folder, false)
+    }
+
+    /// The same in any letter case, for where it is safe to match more and unsafe to match less.
+    pub fn in_any_case(patterns: &[String], folder: &str) -> Result<Self, GlobError> {
+        Self::compiled(patterns, folder, true)
+    }
+
+    fn compiled(patterns: &[String], folder: &str, ignores_case: bool) -> Result<Self, GlobError> {
+        let (mut all, folder) = (Vec::new(), compared(folder, ignores_case));
         for pattern in patterns {
             let error = |cause| GlobError { pattern: pattern.clone(), cause };
-            all.extend(readings(pattern, folder).map_err(error)?);
+            all.extend(readings(&compared(pattern, ignores_case), &folder).map_err(error)?);
         }
         let error = |cause| GlobError { pattern: patterns.join(" "), cause: Cause::Syntax(cause) };
-        GlobSet::new(all).map(Self).map_err(error)
+        GlobSet::new(all).map(|set| Self { set, ignores_case }).map_err(error)
     }
 
     /// Whether a pattern matches `path` or a folder above it.
     pub fn is_match(&self, path: &str) -> bool {
+        let path = &*compared(path, self.ignores_case);
         let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        self.0.is_match(path) || folders.any(|folder| self.0.is_match(folder))
+        self.set.is_match(path) || folders.any(|folder| self.set.is_match(folder))
     }
 
     /// Whether there are no patterns, so that nothing matches.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.set.is_empty()
     }
+}
+
+fn compared(text: &str, ignores_case: bool) -> Cow<'_, str> {
+    if ignores_case { folded(text).into() } else { composed(text) }
 }
 
 /// Every glob, from the top of the repository, that `pattern` may stand for.

@@ -1,10 +1,12 @@
+use loopgate_core::spelling::composed;
 use serde::{Deserialize, Serialize};
 
 use crate::fnmatch::Pattern;
 
 /// Path patterns as Python's `fnmatchcase` reads them: `*` crosses `/`, and `**` means no more than `*`.
 ///
-/// Any text is a pattern. Braces, backslashes and an unclosed `[` stand for themselves.
+/// Any text is a pattern. Braces, backslashes and an unclosed `[` stand for themselves. Unlike
+/// in Python, it does not count whether accents are composed.
 ///
 /// ```
 /// let scope = loopgate_scope::Patterns::from_iter(["src/*.py", "**/x"]);
@@ -34,7 +36,7 @@ impl Patterns {
     pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
         let patterns = self.compile();
         move |path| {
-            let path: Vec<_> = path.chars().collect();
+            let path: Vec<_> = composed(path).chars().collect();
             patterns.iter().any(|pattern| pattern.is_match(&path))
         }
     }
@@ -54,6 +56,7 @@ impl Patterns {
 /// Tells most scopes apart without compiling them.
 fn differ_at_start(a: &str, b: &str) -> bool {
     let is_literal = |byte| !matches!(byte, b'*' | b'?' | b'[');
+    let (a, b) = (composed(a), composed(b));
     let pairs = a.bytes().zip(b.bytes());
     pairs.take_while(|&(a, b)| is_literal(a) && is_literal(b)).any(|(a, b)| a != b)
 }

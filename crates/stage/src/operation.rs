@@ -1,6 +1,6 @@
 //! What each verb does to a run.
 
-use loopgate_core::{RelPath, json::Unknown, text::MAX_INPUT_BYTES};
+use loopgate_core::{RelPath, json::Unknown};
 use loopgate_store::View;
 
 use crate::book::Book;
@@ -87,9 +87,7 @@ impl Operation<'_> {
             }
             Given::File(name) => {
                 let content = self.view.bytes(&name.parse::<RelPath>().map_err(refused)?)?;
-                let content = content.filter(|content| content.len() as u64 <= MAX_INPUT_BYTES);
-                let missing =
-                    || refused(format!("the workspace has no file {name} of up to 64 MiB"));
+                let missing = || refused(format!("the workspace has no file {name}"));
                 self.book.shelf.keep("file", content.ok_or_else(missing)?)
             }
         }

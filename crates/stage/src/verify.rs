@@ -44,7 +44,7 @@ pub fn verify(plane: &Plane) -> Result<Verified> {
 pub(crate) fn thoroughly(view: &View, Staged { book, receipt }: Staged) -> Result<Verified> {
     let mut problems = Problems::default();
     let sources = problems.note(Bundle::check(view, &book.shelf, &receipt.result));
-    let journal = view.bytes(&book.journal_path())?.unwrap_or_default();
+    let journal = view.log(&book.journal_path())?;
     let rows =
         journal.split(|byte| *byte == b'\n').filter_map(|row| json::parse::<Entry>(row).ok());
     let rows: BTreeMap<_, _> = rows.map(|row| (row.operation_id.clone(), row)).collect();

@@ -29,8 +29,11 @@ pub trait Backend: Send + Sync {
 
 /// Reads what has been committed.
 pub trait Reader {
-    /// The bytes of a document. One past the input limit may be cut just beyond that limit.
+    /// The bytes of a document. One past the input limit is damaged, and is not read.
     fn read(&self, path: &RelPath) -> Result<Option<Vec<u8>>>;
+
+    /// The bytes of a document that grows by appends, and so has no limit.
+    fn read_log(&self, path: &RelPath) -> Result<Option<Vec<u8>>>;
 
     /// The names in a folder, in any order. A folder that does not exist is empty.
     fn list(&self, folder: &RelPath) -> Result<Vec<String>>;

@@ -1,6 +1,6 @@
 use std::{fmt::Display, io};
 
-use loopgate_core::json::JsonError;
+use loopgate_core::{json::JsonError, text::TextError};
 
 /// The result of a store operation.
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -43,6 +43,14 @@ impl StoreError {
     /// Names what a failed system call was doing, for use with `map_err`.
     pub fn io(action: &'static str, path: impl Display) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, path: path.to_string(), cause }
+    }
+
+    /// The same for a read, in which a file past the input limit counts as damaged.
+    pub(crate) fn unread(path: impl Display) -> impl FnOnce(io::Error) -> Self {
+        move |cause| match cause.kind() {
+            io::ErrorKind::FileTooLarge => Self::damaged(path)(TextError::TooLarge),
+            _ => Self::io("read", path)(cause),
+        }
     }
 
     pub(crate) fn damaged<E: Into<JsonError>>(path: impl Display) -> impl FnOnce(E) -> Self {

@@ -1,41 +1,75 @@
 //! Single files on this machine, whatever the back end: configs, patches and requested output.
 
 use std::fs::{self, File, Permissions};
-use std::io::{Read, Write};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_core::{json, text};
+use camino::{Utf8DirEntry, Utf8Path, Utf8PathBuf};
+use loopgate_core::{json, spelling::composed, text};
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 use crate::{Result, StoreError, files};
 
-fn read(path: &Utf8Path) -> Result<Vec<u8>> {
-    File::open(path)
-        .and_then(|file| files::read_limited(&file, text::MAX_INPUT_BYTES + 1))
-        .map_err(StoreError::io("read", path))
+const STANDARD_INPUT: &str = "standard input";
+
+/// Reads a file, unless it is past the input limit.
+pub fn read(path: &Utf8Path) -> Result<Vec<u8>> {
+    read_opened(File::open(path), path.as_str())
+}
+
+/// The same for standard input.
+pub fn read_standard_input() -> Result<Vec<u8>> {
+    read_opened(io::stdin().as_fd().try_clone_to_owned().map(File::from), STANDARD_INPUT)
+}
+
+fn read_opened(file: io::Result<File>, name: &str) -> Result<Vec<u8>> {
+    file.and_then(|file| files::read_limited(&file, text::MAX_INPUT_BYTES))
+        .map_err(StoreError::unread(name))
+}
+
+/// Refuses a file that is past the input limit, before any time is spent on it.
+pub fn require_within_limit(path: &Utf8Path) -> Result<()> {
+    let is_past = path.metadata().is_ok_and(|file| file.len() > text::MAX_INPUT_BYTES);
+    if is_past { Err(StoreError::damaged(path)(text::TextError::TooLarge)) } else { Ok(()) }
 }
 
 /// Reads a text file that a person wrote, with its line endings made `\n`.
 pub fn read_text(path: &Utf8Path) -> Result<String> {
-    read_text_from(File::open(path).map_err(StoreError::io("read", path))?, path.as_str())
+    as_text(&read(path)?, path.as_str())
 }
 
-/// The same for a stream, which errors call `name`.
-pub fn read_text_from(stream: impl Read, name: &str) -> Result<String> {
-    let mut bytes = Vec::new();
-    stream
-        .take(text::MAX_INPUT_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(StoreError::io("read", name))?;
-    Ok(text::decode(&bytes).map_err(StoreError::damaged(name))?.replace("\r\n", "\n"))
+/// The same for standard input.
+pub fn read_standard_text() -> Result<String> {
+    as_text(&read_standard_input()?, STANDARD_INPUT)
+}
+
+fn as_text(bytes: &[u8], name: &str) -> Result<String> {
+    Ok(text::decode(bytes).map_err(StoreError::damaged(name))?.replace("\r\n", "\n"))
 }
 
 /// Reads a JSON file.
 pub fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<T> {
     json::parse(&read(path)?).map_err(StoreError::damaged(path))
+}
+
+/// Reads a JSON file of settings, and refuses a slip in one of `keys`. See [`json::parse_spelt`].
+pub fn read_settings<T: DeserializeOwned>(path: &Utf8Path, keys: &[&str]) -> Result<T> {
+    json::parse_spelt(&read(path)?, keys).map_err(StoreError::damaged(path))
+}
+
+/// `path` as the disk spells it, which may compose its accents in another way than it was typed.
+pub fn as_stored(path: &Utf8Path) -> Utf8PathBuf {
+    let is_in_doubt = !path.as_str().is_ascii() && path.symlink_metadata().is_err();
+    let Some((folder, name)) = path.parent().zip(path.file_name()).filter(|_| is_in_doubt) else {
+        return path.to_owned();
+    };
+    let folder = as_stored(folder);
+    let mut entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+    let twin = entries.find(|entry| composed(entry.file_name()) == composed(name));
+    twin.map_or_else(|| folder.join(name), Utf8DirEntry::into_path)
 }
 
 /// Creates or replaces a file, so that it appears whole or not at all.

@@ -11,6 +11,10 @@ impl Reader for Rehearsal {
         self.0.read(path)
     }
 
+    fn read_log(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
+        self.0.read_log(path)
+    }
+
     fn list(&self, folder: &RelPath) -> Result<Vec<String>> {
         self.0.list(folder)
     }

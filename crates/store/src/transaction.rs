@@ -21,6 +21,11 @@ impl View {
         self.changes.read(path, || self.reader.read(path))
     }
 
+    /// All the lines of a document that grows by appends, however many there are.
+    pub fn log(&self, path: &RelPath) -> Result<Vec<u8>> {
+        Ok(self.changes.read(path, || self.reader.read_log(path))?.unwrap_or_default())
+    }
+
     /// A JSON document, if it exists. A damaged one is an error, never `None`.
     pub fn get<T: DeserializeOwned>(&self, path: &RelPath) -> Result<Option<T>> {
         let parse = |bytes: Vec<u8>| json::parse(&bytes).map_err(StoreError::damaged(path));

@@ -173,7 +173,7 @@ fn open(queue: WhichQueue, context: &Context) -> Result<Conversation<'_>> {
 /// Text that was given as an argument, or else in a file or on standard input.
 fn given(text: Option<String>, file: Option<Utf8PathBuf>, context: &Context) -> Result<String> {
     Ok(match file {
-        Some(file) if file == "-" => local::read_text_from(std::io::stdin(), "standard input")?,
+        Some(file) if file == "-" => local::read_standard_text()?,
         Some(file) => local::read_text(&context.workspace.root().join(file))?,
         None => text.unwrap_or_default(),
     })

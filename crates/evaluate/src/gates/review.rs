@@ -38,14 +38,17 @@ impl Scene<'_> {
 
     pub(super) fn examine_review(&self, outcome: Outcome, depth: Depth) -> Result<Finding> {
         let report = self.bytes(files::REVIEW_REPORT)?.unwrap_or_default();
-        let report = text::decode(&report).unwrap_or_default();
+        let report = text::decode(&report);
+        let unreadable =
+            report.as_ref().err().map(|cause| format!("{}: {cause}", files::REVIEW_REPORT));
+        let report = report.unwrap_or_default();
         if outcome != Outcome::Pass {
             let note = self.run.submission_of(self.subject).map_or("", |it| it.note.trim());
             let why = [note, text::first_line(&report)].into_iter().find(|why| !why.is_empty());
             let why = why.unwrap_or("the reviewer wants changes, and has not said which");
             return Ok(Ok(Proof::ChangesRequested(why.to_owned())));
         }
-        let mut problems = Vec::from_iter(self.trespass()?);
+        let mut problems = Vec::from_iter(unreadable.into_iter().chain(self.trespass()?));
         problems.extend(self.faults_in_whole_diff()?);
         let mut tested = BTreeSet::new();
         for task in self.run.tasks().iter().filter(|task| task.status.is_delivered()) {

@@ -35,7 +35,8 @@ impl Ground<'_> {
     /// The tasks in a plan file, with their defaults filled in, or all that is wrong with them.
     pub(crate) fn check(&self, bytes: &[u8]) -> Result<Vec<Task>, Vec<String>> {
         let file = read(bytes).map_err(|error| vec![format!("{}: {error}", files::PLAN)])?;
-        let are_variants = file.mode.as_deref() == Some("ab-selection");
+        let are_variants =
+            file.mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("ab-selection"));
         let (mut tasks, mut problems) = (Vec::new(), Vec::new());
         let ids: Vec<_> =
             file.tasks.iter().map(|row| row.get::<String>("id").ok().flatten()).collect();
@@ -247,7 +248,7 @@ fn read(bytes: &[u8]) -> Result<PlanFile, JsonError> {
     if text::decode(bytes)?.trim_start().starts_with('[') {
         return Ok(PlanFile { tasks: json::parse(bytes)?, mode: None });
     }
-    json::parse(bytes)
+    json::parse_spelt(bytes, &["mode"])
 }
 
 /// Each member is read by itself, so that one mistake does not hide the next.
@@ -259,6 +260,8 @@ fn read_task(mut row: Unknown) -> Result<Task, Vec<String>> {
             row.get::<Option<Vec<ContractRef>>>("contracts").err(),
             row.get::<Option<Vec<EdgeRef>>>("design_edges").err(),
             row.get::<Option<Policy>>("impact_policy").err(),
+            row.require_spelling(&lists).err(),
+            row.require_spelling(&["tests", "req", "type", "high_cost", "variant"]).err(),
         ])
         .flatten()
         .map(|error| text::excerpt(&error.to_string(), 300).into_owned())
@@ -300,7 +303,9 @@ fn is_usable_id(id: &str) -> bool {
 }
 
 fn is_distributed(task: &Task) -> bool {
-    task.kind.as_deref().is_some_and(|kind| DISTRIBUTED_KINDS.contains(&kind))
+    task.kind
+        .as_deref()
+        .is_some_and(|kind| DISTRIBUTED_KINDS.contains(&&*kind.trim().to_lowercase()))
 }
 
 /// What an evaluator must find true of `task`.

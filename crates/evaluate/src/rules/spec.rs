@@ -1,5 +1,6 @@
 //! The acceptance criteria that a spec lists.
 
+use loopgate_core::spelling::folded;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 /// The items of the lists under each heading that speaks of acceptance.
@@ -30,11 +31,11 @@ pub(crate) fn criteria_in(markdown: &str) -> Vec<String> {
     criteria
 }
 
-/// Whether `criteria` has `wanted`, but for letter case, blanks, emphasis and a full stop.
+/// Whether `criteria` has `wanted`, but for letter case, composed accents, blanks, emphasis and a full stop.
 pub(crate) fn holds(criteria: &[String], wanted: &str) -> bool {
     let plain = |text: &str| {
         let kept = text.chars().filter(|c| !c.is_whitespace() && !"`*_".contains(*c));
-        String::from_iter(kept).trim_end_matches('.').to_lowercase()
+        folded(String::from_iter(kept).trim_end_matches('.'))
     };
     let wanted = plain(wanted);
     criteria.iter().any(|criterion| plain(criterion) == wanted)

@@ -20,7 +20,7 @@ pub struct Metadata {
 pub trait Disk: Send + Sync {
     /// The current time.
     fn now(&self) -> Timestamp;
-    /// The first `limit` bytes of a file, if it exists.
+    /// The bytes of a file, if it exists. More than `limit` are [`io::ErrorKind::FileTooLarge`].
     fn read(&self, path: &RelPath, limit: u64) -> io::Result<Option<Vec<u8>>>;
     /// The names in a folder, which need not exist.
     fn list(&self, folder: &RelPath) -> io::Result<Vec<String>>;

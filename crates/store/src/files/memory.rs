@@ -161,7 +161,8 @@ impl Disk for MemoryDisk {
         match state.node(path) {
             Some(Node::File(file)) => {
                 let bytes = &state.contents[file].live;
-                Ok(Some(bytes[..limit.min(bytes.len() as u64) as usize].to_vec()))
+                let fits = bytes.len() as u64 <= limit;
+                if fits { Ok(Some(bytes.clone())) } else { Err(ErrorKind::FileTooLarge.into()) }
             }
             Some(Node::Folder) => Err(ErrorKind::IsADirectory.into()),
             None => Ok(None),

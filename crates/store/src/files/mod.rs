@@ -97,9 +97,12 @@ impl Scope {
 
 impl Reader for Scope {
     fn read(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
-        self.unfinished.read(path, || {
-            self.disk.read(path, MAX_INPUT_BYTES + 1).map_err(StoreError::io("read", path))
-        })
+        self.unfinished
+            .read(path, || self.disk.read(path, MAX_INPUT_BYTES).map_err(StoreError::unread(path)))
+    }
+
+    fn read_log(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
+        self.unfinished.read(path, || self.read_all(path))
     }
 
     fn list(&self, folder: &RelPath) -> Result<Vec<String>> {

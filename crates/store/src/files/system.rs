@@ -147,9 +147,12 @@ impl Disk for SystemDisk {
     }
 }
 
+/// A file is refused from its size. A pipe has none, and is read to just past the limit.
 pub(crate) fn read_limited(file: &File, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
-    file.take(limit).read_to_end(&mut bytes)?;
+    let within = |size| if size > limit { Err(ErrorKind::FileTooLarge) } else { Ok(size) };
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(within(file.metadata()?.len())? as usize + 1)?;
+    within(file.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64)?;
     Ok(bytes)
 }
 

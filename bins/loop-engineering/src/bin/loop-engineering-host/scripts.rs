@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use loopgate_core::Name;
 use loopgate_install::wrapper::{self, Request, Source};
 use loopgate_install::{Host, Language, Setup, relay};
-use loopgate_store::{StoreError, local};
+use loopgate_store::local;
 
 use crate::context::{self, Result, variable};
 
@@ -92,8 +92,7 @@ impl Message {
     fn request(self) -> Result<Request> {
         let message = match self.message_file {
             None => self.message.unwrap_or_default(),
-            Some(file) if file == "-" => std::io::read_to_string(std::io::stdin())
-                .map_err(StoreError::io("read", "standard input"))?,
+            Some(file) if file == "-" => local::read_standard_text()?,
             Some(file) => local::read_text(&file)?,
         };
         let source = Source {
