@@ -34,7 +34,7 @@ fn the_users_model_and_mode_replace_ours() {
         (Host::Claude, "dontAsk", "--permission-mode=plan"),
         (Host::Codex, "workspace-write", "-sread-only"),
         (Host::Gemini, "auto_edit", "--approval-mode=plan"),
-        (Host::OpenCode, "OPENCODE_PERMISSION", "--agent=plan"),
+        (Host::OpenCode, "OPENCODE_PERMISSION", "--auto"),
     ] {
         let plain = launched(host, &request());
         assert!(plain.contains(ours) && plain.contains("--model=ours"), "{plain}");
@@ -64,6 +64,26 @@ fn a_reviewer_may_not_edit() {
     assert!(!review(Host::Claude).contains("Edit"));
     assert!(review(Host::Gemini).contains("--approval-mode default"));
     assert!(review(Host::OpenCode).contains(r#""edit":"deny""#));
+}
+
+#[test]
+fn other_arguments_leave_our_rules_in_force() {
+    let commands = &["make test".to_owned(), "gen '(a), b'".to_owned()];
+    let with = |host, argument: &str| {
+        launched(host, &Request { extra_args: &[argument.to_owned()], commands, ..request() })
+    };
+    let claude = with(Host::Claude, "--settings=mine.json");
+    assert_eq!(claude.matches("--settings").count(), 1, "{claude}");
+    assert!(claude.contains("--allowedTools=Edit(./**),") && claude.contains("Bash(make test"));
+    assert!(!claude.contains("gen"), "{claude}");
+    assert!(with(Host::OpenCode, "--agent=mine").contains(r#""bash":{"*":"deny""#));
+    assert!(with(Host::Gemini, "--debug").contains("\"web_fetch\"\ndecision = \"deny\""));
+    assert!(!with(Host::Gemini, "--yolo").contains("web_fetch"));
+}
+
+#[test]
+fn claudes_first_result_is_its_last() {
+    assert!(launched(Host::Claude, &request()).contains("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"));
 }
 
 #[test]

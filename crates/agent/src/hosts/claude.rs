@@ -18,10 +18,7 @@ pub(crate) fn launch(request: &Request) -> Launch {
     if !request.chooses(&["--permission-mode", "--dangerously-skip-permissions"]) {
         launch.option("--permission-mode", "dontAsk");
     }
-    // `--allowedTools` would split a rule at a comma or a space that follows a parenthesis.
-    let settings = json!({ "permissions": { "allow": rules(request) } });
-    let settings = launch.file(request.scratch.join("claude-settings.json"), settings.to_string());
-    launch.option("--settings", settings);
+    allow(&mut launch, request);
     for folder in request.writable {
         launch.option("--add-dir", folder);
     }
@@ -33,7 +30,22 @@ pub(crate) fn launch(request: &Request) -> Launch {
     launch.variable("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1");
     // The default of ten hides a limit for three minutes.
     launch.variable("CLAUDE_CODE_MAX_RETRIES", "4");
+    // With a subagent in the background, it prints a `result` and then goes on working.
+    launch.variable("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
     launch
+}
+
+/// `--allowedTools` splits a rule at a comma or a space that follows a parenthesis, so a settings
+/// file is better. But of two `--settings` only the last counts, which would be the user's.
+fn allow(launch: &mut Launch, request: &Request) {
+    let mut rules = rules(request);
+    if !request.chooses(&["--settings"]) {
+        let settings = json!({ "permissions": { "allow": rules } }).to_string();
+        let settings = launch.file(request.scratch.join("claude-settings.json"), settings);
+        return launch.option("--settings", settings);
+    }
+    rules.retain(|rule| rule.matches(')').count() == 1);
+    launch.args.push(format!("--allowedTools={}", rules.join(",")).into());
 }
 
 fn rules(request: &Request) -> Vec<String> {

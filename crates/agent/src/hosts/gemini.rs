@@ -8,16 +8,24 @@ use crate::permit::{Permit, permits_for};
 use crate::progress::{Progress, ToolInput};
 use crate::{Ending, Launch, Request, Role, Tokens};
 
+/// `auto_edit` allows this tool too. Any rule of the user's with a priority outranks this one.
+const NO_FETCHING: &str = r#"[[rule]]
+toolName = "web_fetch"
+decision = "deny"
+priority = 0
+"#;
+
 pub(crate) fn launch(request: &Request) -> Launch {
     let mut launch = Launch::new(&["--output-format", "stream-json"]);
+    let mut policy: String = permits_for(request).iter().map(rule).collect();
     if !request.chooses(&["--approval-mode", "--yolo", "-y"]) {
         let mode = match request.role {
             Role::Worker => "auto_edit",
             Role::Reviewer => "default",
         };
         launch.option("--approval-mode", mode);
+        policy += NO_FETCHING;
     }
-    let policy = permits_for(request).iter().map(rule).collect();
     let policy = launch.file(request.scratch.join("gemini-policy.toml"), policy);
     launch.option("--policy", policy);
     // Naming any policy turns off the user's own, unless they are named too.

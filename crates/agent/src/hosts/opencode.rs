@@ -12,7 +12,7 @@ use crate::{Ending, Launch, Request, Role, Tokens, Usd};
 
 pub(crate) fn launch(request: &Request) -> Launch {
     let mut launch = Launch::new(&["run", "--format", "json"]);
-    if request.chooses(&["--auto", "--agent"]) {
+    if request.chooses(&["--auto"]) {
         return launch;
     }
     let commands = permits_for(request).into_iter().map(|permit| match permit {
