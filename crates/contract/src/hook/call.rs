@@ -4,7 +4,7 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use loopgate_agent::hook::{Action, ToolCall, patched_files};
 use loopgate_scope::shell::{self, Command, Effect, Reach};
 
-use super::{Surroundings, own};
+use super::{Surroundings, gemini, own};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -33,8 +33,13 @@ impl Call {
     pub(super) fn new(call: &ToolCall, folder: &Utf8Path, around: &Surroundings) -> Self {
         match &call.action {
             Action::Write(paths) => {
-                let targets = paths.iter().map(|path| target(&folder.join(path), Reach::File));
-                Self { targets: targets.collect(), ..Self::default() }
+                let given = paths.iter().map(|path| folder.join(path));
+                let meant = paths.iter().filter_map(|it| gemini::rewritten(&call.tool, it, folder));
+                let mut targets: Vec<_> =
+                    given.chain(meant).map(|path| target(&path, Reach::File)).collect();
+                targets.dedup();
+                let blind = paths.iter().filter_map(|it| gemini::search(&call.tool, it, folder));
+                Self { targets, blind: blind.collect(), ..Self::default() }
             }
             Action::Shell(line) => Self::of_line(line, folder, around),
             Action::Other => Self::default(),
@@ -54,6 +59,10 @@ impl Call {
             let at = |path| Utf8Path::new(&patcher.folder).join(path).into_string();
             effects.extend(paths.map(|path| Effect::Write(at(path), Reach::File)));
         }
+        // Codex can type into a running shell, and shows none of that to the hook.
+        let open = commands.iter().filter(|it| is_open_shell(it) && !line.contains(['|', '<']));
+        effects
+            .extend(open.map(|it| Effect::Sweep(format!("`{}` without a command", it.program()))));
         let mut call = Self { line: Some(line.to_owned()), commands, ..Self::default() };
         for effect in effects {
             match effect {
@@ -75,6 +84,13 @@ impl Call {
         }
         call
     }
+}
+
+fn is_open_shell(command: &Command) -> bool {
+    let is_option =
+        |word: &String| word.starts_with('-') && word != "--version" && word != "--help";
+    matches!(command.program(), "sh" | "bash" | "dash" | "zsh" | "ksh" | "fish")
+        && command.arguments().iter().all(is_option)
 }
 
 fn is_device(path: &str) -> bool {

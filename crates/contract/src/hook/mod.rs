@@ -1,6 +1,8 @@
 //! The pre-tool hook: finds the checkouts that a call touches, judges it, and counts it.
 
 mod call;
+mod gemini;
+mod origin;
 mod own;
 mod rules;
 mod site;
@@ -59,7 +61,7 @@ fn has_contract(plane: &Plane) -> bool {
 /// Whether a contract is active where `event` comes from, so that a failure must be a refusal.
 pub fn is_governed(event: &[u8], around: &Surroundings) -> bool {
     let folder = around.folder_of(&json::parse(event).unwrap_or_default());
-    around.plane_of(&folder).is_some_and(|plane| has_contract(&plane))
+    around.origin(&folder).is_some_and(|site| has_contract(&site.plane))
 }
 
 /// Why the tool call in `event` is refused, if it is.
@@ -78,17 +80,17 @@ pub fn screen(event: &[u8], around: &Surroundings) -> Option<String> {
     let tool = match tool {
         Ok(tool) => tool,
         Err(reason) => {
-            let plane = around.plane_of(&cwd).filter(has_contract)?;
+            let site = around.origin(&cwd).filter(|site| has_contract(&site.plane))?;
             let reason = format!("{reason}, so it cannot be checked against the contract");
             // The refusal stands even if it cannot be traced.
-            let _ = Site::new(plane).trace_refusal(&reason);
+            let _ = site.trace_refusal(&reason);
             return Some(reason);
         }
     };
     let folder = real(&cwd.join(tool.folder.as_deref().unwrap_or_default()));
     let call = Call::new(&tool, &folder, around);
     let agent_id = envelope.agent_id.as_deref().filter(|id| !id.is_empty());
-    let origin = around.plane_of(&cwd).map(Site::new);
+    let origin = around.origin(&cwd);
     let is_worker = agent_id.is_some() || origin.as_ref().is_some_and(Site::is_claimed);
     let visit = Visit { tool: &tool, whole: &call, folder: &folder, agent_id, is_worker, around };
     let refusal =
@@ -133,8 +135,8 @@ fn shares(origin: Option<Site>, visit: &Visit) -> Vec<(Site, Call)> {
         judges.for_each(|at| shares[at].1.commands.push(command.clone()));
     }
     let is_alone = shares.len() == 1;
-    for (_, share) in shares.iter_mut().filter(|(_, share)| is_alone || !share.commands.is_empty())
-    {
+    let acts = |share: &Call| is_alone || whole.line.is_none() || !share.commands.is_empty();
+    for (_, share) in shares.iter_mut().filter(|(_, share)| acts(share)) {
         share.blind.clone_from(&whole.blind);
     }
     shares

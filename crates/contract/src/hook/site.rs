@@ -34,7 +34,8 @@ pub(super) struct Visit<'a> {
 }
 
 pub(super) struct Site {
-    plane: Plane,
+    pub(super) plane: Plane,
+    /// Where the paths of its contracts start.
     pub(super) top: Utf8PathBuf,
 }
 
@@ -58,8 +59,11 @@ impl Site {
         self.plane.checkout().task().is_some() && self.is_in_use()
     }
 
+    /// Whether `other` is the checkout whose contract this one borrows, or a task's worktree in this one.
     pub(super) fn delegates_to(&self, other: &Self) -> bool {
-        other.is_claimed() && other.plane.root() == self.top && has_contract(&other.plane)
+        let is_lender = other.top == self.plane.folder_of(self.plane.checkout());
+        is_lender
+            || other.is_claimed() && other.plane.root() == self.top && has_contract(&other.plane)
     }
 
     pub(super) fn trace_refusal(&self, reason: &str) -> Result<()> {

@@ -42,6 +42,15 @@ pub(super) fn effects(command: &Command) -> Vec<Effect> {
         ("reset", _) if arguments.has(&["--hard", "--merge", "--keep"]) => sweep,
         ("clean", _) if arguments.has(&["-n"]) => Vec::new(),
         ("clean", [_, ..]) if !arguments.has(&["-e", "--exclude"]) => each(operands),
+        ("worktree", ["remove" | "move", paths @ ..]) => {
+            // Git also finds a worktree by the last parts of its path, wherever it is.
+            let is_name = |path: &&str| !["/", "./", "../"].iter().any(|it| path.starts_with(it));
+            let is_unnamed =
+                arguments.has(&["--force", "-f"]) && paths.first().is_some_and(is_name);
+            [each(paths), if is_unnamed { sweep } else { Vec::new() }].concat()
+        }
+        ("submodule", ["deinit" | "update", ..]) if arguments.has(&["--force", "-f"]) => sweep,
+        ("read-tree", _) if arguments.has(&["-u"]) => sweep,
         ("stash", ["list" | "show", ..]) => Vec::new(),
         ("apply", _) if arguments.has(&["--check", "--stat", "--numstat"]) => Vec::new(),
         (
