@@ -209,6 +209,10 @@ fn describe(text: &mut Text, report: &DirectReport, context: &Context) {
                 "Judge {patch} yourself, or go on with another --check or --reviewer:"
             ))
             .line(format_args!("  {}", again("--continue"))),
+        Verdict::Unproved(_) if report.records_lost => text.line(
+            "The task's records were deleted while it ran, as `git clean -x` does, so it cannot be continued. \
+             The work is kept in the worktree; `git worktree remove --force` drops it.",
+        ),
         Verdict::Unproved(_) => text
             .line(
                 "The work is kept. To go on, with or without a further instruction, or to drop it:",

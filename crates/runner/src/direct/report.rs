@@ -5,7 +5,7 @@ use loopgate_agent::Host;
 use loopgate_core::TaskId;
 use loopgate_planning::Finding;
 use loopgate_proof::{Approval, CheckRecord, Claim};
-use loopgate_queue::Status;
+use loopgate_queue::{QueueError, Status};
 use loopgate_worktree::FileStat;
 use serde::{Serialize, Serializer};
 
@@ -81,6 +81,8 @@ pub struct DirectReport {
     pub worktree: Utf8PathBuf,
     /// Whether it is still there.
     pub worktree_kept: bool,
+    /// Whether its records were deleted while it ran, so that it cannot be continued.
+    pub records_lost: bool,
     /// Why a verified task's worktree was not removed.
     pub kept_because: Option<String>,
     /// The top of the checkout, where the patch applies.
@@ -142,6 +144,8 @@ impl Direct<'_> {
             } else {
                 None
             },
+            records_lost: status == Status::LeaseLost
+                && matches!(self.runner.queue.find(id), Err(QueueError::NotFound { .. })),
             worktree_kept: worktree.exists(),
             worktree,
             kept_because: if let Cleanup::Refused(error) = cleanup {
