@@ -1,6 +1,6 @@
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use loopgate_core::Millis;
@@ -8,6 +8,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 /// How often a request to stop is looked for.
 pub(crate) const POLL: Duration = Duration::from_millis(20);
+
+static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// A request to stop work, which any thread or a signal can make. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +27,14 @@ impl Stop {
         let hangup_ignored = status.is_ok_and(|status| status.sigign & 1 << (SIGHUP - 1) != 0);
         for signal in [SIGINT, SIGTERM].into_iter().chain((!hangup_ignored).then_some(SIGHUP)) {
             signal_hook::flag::register(signal, stop.requested.clone())?;
+            signal_hook::flag::register(signal, SIGNALLED.clone())?;
         }
         Ok(stop)
+    }
+
+    /// Whether a signal has made such a request, for code that is handed no stop.
+    pub fn is_signalled() -> bool {
+        SIGNALLED.load(Ordering::SeqCst)
     }
 
     /// A stop for a part of the work: it follows this one, and can also be requested alone.

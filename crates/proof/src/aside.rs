@@ -22,12 +22,12 @@ impl Bench<'_> {
         self.site.private.join(format!("aside/{place}")).into()
     }
 
-    fn move_aside(&self) -> Result<()> {
+    fn move_aside(&mut self) -> Result<()> {
         for (place, path) in self.extras.iter().enumerate() {
             files::rename(&self.in_worktree(path), &self.shelf(place))?;
             self.prune_above(path);
         }
-        Ok(())
+        self.check_out_converted()
     }
 
     /// Makes the files those of `tree`.
@@ -41,6 +41,7 @@ impl Bench<'_> {
 
     fn give_back(&mut self) -> Result<()> {
         self.show(self.work)?;
+        let mut converted = Vec::new();
         for (place, path) in self.state.aside.iter().flatten().map(Path::new).enumerate() {
             if !files::exists(&self.shelf(place)) {
                 continue;
@@ -48,11 +49,14 @@ impl Bench<'_> {
             let full = self.in_worktree(path);
             if self.state.provides(path) && !self.handed_over {
                 files::remove(&full)?;
+            } else if self.is_converted(path, &self.shelf(place))? {
+                converted.push(path.to_owned());
             } else if files::exists(&full) {
                 self.keep(path)?;
             }
             files::rename(&self.shelf(place), &full)?;
         }
+        self.take_back_converted(converted)?;
         self.state.aside = None;
         self.save()
     }

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_check::Shell;
 use loopgate_core::text;
-use loopgate_ecosystem::Generated;
 use loopgate_scope::Globs;
 use loopgate_store::{LOCK_PATIENCE, local};
 use loopgate_worktree::{
-    CommitId, File, FileStat, GitError, Inspection, Repo, SavedPatch, TreeId, Worktree,
+    CommitId, File, FileStat, Inspection, Repo, SavedPatch, TreeId, Unlike, Worktree,
 };
 
 use crate::cache::{Builder, Slot};
@@ -58,6 +57,8 @@ pub struct Bench<'a> {
     pub(crate) handed_over: bool,
     /// What the worker wrote that is no part of the work's tree.
     pub(crate) extras: Vec<PathBuf>,
+    /// The files of the work that are not as a checkout would write them.
+    pub(crate) unlike: Vec<Unlike>,
     /// Whether each check passed, on each tree that it was run on.
     pub(crate) results: HashMap<(TreeId, String), bool>,
     pub(crate) baseline: Option<Baseline>,
@@ -88,6 +89,7 @@ impl<'a> Bench<'a> {
             current: current.unwrap_or(repo.tree_of(state.work)?),
             built: base,
             extras: Vec::new(),
+            unlike: Vec::new(),
             results: HashMap::new(),
             baseline: None,
             _lock: lock,
@@ -200,6 +202,7 @@ impl<'a> Bench<'a> {
 
     /// Gives the worktree to a worker.
     pub fn hand_over(&mut self) -> Result<Post> {
+        self.stamp_first_hand_over()?;
         self.handed_over = true;
         self.note_stashes()?;
         let writable = vec![self.site.worktree.clone(), self.slot.folder(Builder::Worker)];
@@ -234,47 +237,6 @@ impl<'a> Bench<'a> {
     /// What the worker wrote that a patch cannot carry.
     pub fn extras(&self) -> Vec<String> {
         self.extras.iter().map(|path| files::key(path)).collect()
-    }
-
-    /// Removes the worktree, once `patch` is proved to reproduce it.
-    ///
-    /// [`Self::extras`] are moved to a folder of their own, which is returned. Installed
-    /// dependencies among them are deleted.
-    pub fn remove(self, patch: &SavedPatch) -> Result<Option<Utf8PathBuf>> {
-        let is_extra = |path: &Path| self.extras.iter().any(|extra| path.starts_with(extra));
-        let removable = self
-            .worktree
-            .clone()
-            .prove_removable(patch, &|path| is_extra(path) || self.is_disposable(path, true))?;
-        // A submodule that was lent is among the extras if it has changed. Others are not watched.
-        let submodules = if self.has_submodules { self.repo.files(self.base)? } else { Vec::new() };
-        let changed =
-            self.worktree.changed_submodules(&submodules, &|path| self.state.provides(path))?;
-        if let Some(doubt) = changed.into_iter().next() {
-            return Err(GitError::Doubtful(doubt).into());
-        }
-        let head = self.worktree.head()?.filter(|head| *head != self.site.origin.base);
-        if let Some((refs, head)) = self.site.refs.as_ref().zip(head) {
-            self.repo.set_ref(&format!("{refs}/commits"), head)?;
-        }
-        for path in &self.extras {
-            let is_installed = loopgate_ecosystem::generated(&format!("{}/", files::key(path)))
-                == Some(Generated::Dependencies);
-            if !is_installed || self.state.provides(path) {
-                self.keep(path)?;
-            }
-        }
-        self.repo.remove_worktree(removable)?;
-        self.clear_site()?;
-        Ok(Some(self.kept_folder()).filter(|kept| kept.exists()))
-    }
-
-    pub(crate) fn clear_site(&self) -> Result<()> {
-        files::remove(self.site.room.as_ref())?;
-        files::remove(self.site.private.as_ref())?;
-        // This fails, as it should, while the folder of kept files is in it.
-        let _ = self.site.private.parent().map(std::fs::remove_dir);
-        Ok(())
     }
 
     pub(crate) fn in_worktree(&self, path: &Path) -> PathBuf {

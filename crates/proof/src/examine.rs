@@ -210,6 +210,7 @@ impl Bench<'_> {
         left.visible.iter().chain(&left.hidden).try_for_each(|path| self.delete(path))?;
         self.refresh_fingerprints();
         self.current = self.worktree.record(&survey, &[])?;
+        self.drop_unrecorded(&survey.modified)?;
         self.built = self.current;
 
         let (runs, failures) = outcome?;

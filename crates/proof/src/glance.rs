@@ -50,7 +50,8 @@ impl Site {
         let nested =
             survey.repositories.iter().filter(|path| !self.is_disposable(&state, path, false));
         doubts.extend(nested.map(|path| Doubt::Repository(path.components().collect())));
-        doubts.extend(worktree.stray_commit(self.refs.as_ref().map(|_| self.origin.base))?);
+        let kept = self.refs.as_ref().map(|_| self.origin.base);
+        doubts.extend(worktree.stray_commit(kept.as_slice())?.map(Doubt::Commit));
         doubts.extend(worktree.lock_doubt());
         Ok(Glance {
             base,

@@ -8,6 +8,7 @@
 mod aside;
 mod bench;
 mod cache;
+mod converted;
 mod error;
 mod examine;
 mod files;
@@ -16,6 +17,7 @@ mod isolation;
 mod origin;
 mod provide;
 mod receipt;
+mod removal;
 mod replica;
 mod rules;
 mod shared;

@@ -168,15 +168,10 @@ impl Bench<'_> {
         if added.iter().any(|path| hidden.iter().any(|top| path.starts_with(top))) {
             hidden = self.survey()?.1.hidden;
         }
-        let altered = self
-            .altered_provisions()
-            .into_iter()
-            .filter(|path| files::exists(&self.in_worktree(path)));
-        self.extras = [hidden, outputs, self.empty_folders(&survey)?]
-            .into_iter()
-            .flatten()
-            .chain(altered)
-            .collect();
+        let mut altered = self.altered_provisions();
+        altered.retain(|path| files::exists(&self.in_worktree(path)));
+        let converted = self.find_converted(&[&survey.modified[..], &added].concat())?;
+        self.extras = [hidden, outputs, converted, self.empty_folders(&survey)?, altered].concat();
         self.handed_over = false;
         self.adopt_current("The worker's files")
     }

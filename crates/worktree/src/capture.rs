@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use camino::Utf8Path;
 use loopgate_store::StoreError;
 
-use crate::git::{Git, path, records};
+use crate::git::Git;
 use crate::index::Index;
+use crate::tracked::Tracked;
 use crate::{CommitId, GitError, Repo, Result, TreeId};
 
 /// The files of a checkout, committed or not.
@@ -63,17 +64,10 @@ impl Repo {
     }
 
     /// Clears the flags with which people tell git to overlook their edits to a file.
-    pub(crate) fn reveal_hidden_edits(&self, index: &Index) -> Result<()> {
-        let output = index.git("ls-files -v -z").run()?;
-        let flagged = |tags: &[u8]| -> Vec<_> {
-            let tagged = records(&output).filter(|record| tags.contains(&record[0]));
-            let paths = tagged.filter_map(|record| record.get(2..)).map(path);
-            paths
-                .filter(|path| self.top.as_std_path().join(path).symlink_metadata().is_ok())
-                .collect()
-        };
-        index.update("--no-assume-unchanged", &flagged(b"hs"))?;
-        index.update("--no-skip-worktree", &flagged(b"Ss"))
+    pub(crate) fn reveal_hidden_edits(&self, index: &Index) -> Result<Tracked> {
+        let tracked = Tracked::list(&self.top, |line| index.git(line))?;
+        tracked.reveal(index)?;
+        Ok(tracked)
     }
 
     /// The submodule at `path`, if the user has it checked out.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use crate::capture::scratch_folder;
 use crate::git::{Git, path, records};
-use crate::{CommitId, Repo, Result};
+use crate::tracked::Tracked;
+use crate::{CommitId, Glance, Repo, Result};
 
 impl Repo {
     /// The commit that is checked out, unless there is none yet.
@@ -22,7 +23,7 @@ impl Repo {
         let scratch = scratch_folder()?;
         let index = self.scratch_index(&scratch);
         index.copy_real()?;
-        self.reveal_hidden_edits(&index)?;
+        let Tracked { submodules, .. } = self.reveal_hidden_edits(&index)?;
         let status =
             "status --porcelain=v1 -z --no-renames --untracked-files=all --ignore-submodules=none";
         let uncommitted = index.git(status).env("GIT_OPTIONAL_LOCKS", "0").run()?;
@@ -35,7 +36,15 @@ impl Repo {
         };
         let names = records(&uncommitted).filter_map(|record| record.get(3..));
         let mut paths = Vec::new();
-        for name in BTreeSet::from_iter(names.chain(records(&committed))) {
+        let names = BTreeSet::from_iter(names.chain(records(&committed)));
+        // A submodule's own settings and flags can keep its changes from the status above.
+        for name in submodules.iter().filter(|name| !names.contains(name.as_bytes())) {
+            let inside = Glance::from_folder(&self.top.join(name))?.unwrap_or_default().dirty;
+            paths.extend(
+                inside.iter().map(|it| self.seen_from_prefix(&format!("{name}/{}", it.file))),
+            );
+        }
+        for name in names {
             let name = String::from_utf8_lossy(name);
             let inside = self.changed_in_submodule(base, &name)?;
             paths.extend(inside.is_empty().then(|| self.seen_from_prefix(&name)));

@@ -14,6 +14,12 @@ pub enum Doubt {
     /// A repository was made inside it.
     #[error("{} is a repository of its own, which a patch cannot carry", .0.display())]
     Repository(PathBuf),
+    /// These files hold more than git stores of them.
+    #[error(
+        "a git filter or a rule for line ends keeps part of {} out of every commit",
+        loopgate_core::text::listed(.0.iter().map(|path| path.display()))
+    )]
+    Converted(Vec<PathBuf>),
     /// A commit would go with it.
     #[error("no branch reaches the commit {0}; `git branch NAME {0}` keeps it")]
     Commit(CommitId),
@@ -39,20 +45,20 @@ impl Worktree {
         Ok(doubts)
     }
 
-    /// A commit that only this worktree's `HEAD`, now or earlier, leads to. `kept` is safe elsewhere.
-    pub fn stray_commit(&self, kept: Option<CommitId>) -> Result<Option<Doubt>> {
+    /// A commit that only this worktree's `HEAD`, now or earlier, leads to. `kept` are safe elsewhere.
+    pub fn stray_commit(&self, kept: &[CommitId]) -> Result<Option<CommitId>> {
         let git = |line| self.index.git_with_real_index(line);
         let visited = git("rev-list --walk-reflogs --max-count=1000 HEAD --").text()?;
         // What was amended or reset away stays in its branch's own log.
         let logged = git("rev-list --walk-reflogs --branches").text()?;
         let logged: std::collections::HashSet<_> = logged.lines().collect();
-        let stray = git("rev-list --max-count=1 HEAD")
+        let stray = git("rev-list --max-count=1 HEAD --glob=refs/worktree")
             .args(visited.lines().filter(|commit| !logged.contains(commit)))
             .args(["--not", "--branches", "--tags", "--remotes"])
-            .args(kept.map(String::from))
+            .args(kept.iter().map(CommitId::to_string))
             .arg("--")
             .line()?;
-        (!stray.is_empty()).then(|| stray.parse().map(Doubt::Commit)).transpose()
+        (!stray.is_empty()).then(|| stray.parse()).transpose()
     }
 
     /// Whether someone has asked git not to remove it.

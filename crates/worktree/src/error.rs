@@ -21,6 +21,21 @@ pub enum GitError {
         /// What it printed.
         message: String,
     },
+    /// It was ended before it had finished.
+    #[error("git {command} was ended: {why}")]
+    Cut {
+        /// The subcommand.
+        command: &'static str,
+        /// Why.
+        why: crate::Cut,
+    },
+    /// Git would rewrite these files of the user's, and drop what a clean filter keeps from it.
+    #[error(
+        "a git filter keeps part of {} out of the repository, and that part would be lost; \
+         copy what you need of it, and then let git check the file out afresh",
+        listed(.0.iter().map(|path| path.display()))
+    )]
+    Filtered(Vec<PathBuf>),
     /// A worktree was made, and then the repository's hook failed with this output.
     #[error("the repository's post-checkout hook failed in the new worktree, and printed {0:?}")]
     CheckoutHook(String),

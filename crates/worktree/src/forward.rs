@@ -43,21 +43,41 @@ impl Repo {
         from: CommitId,
         to: CommitId,
     ) -> Result<()> {
+        let changes = self.changes(self.tree_of(from)?, self.tree_of(to)?)?;
+        let overwrite = self.prepare_overwrite(changes.into_iter().map(|it| it.path).collect())?;
         let note = Note { branch: branch.to_owned(), from, to };
         local::write(&self.note_file(), &json::render(&note))?;
-        let line = "merge --quiet --ff-only --no-squash --no-autostash --no-overwrite-ignore";
-        let git = self.git(line).env("GIT_LITERAL_PATHSPECS", "0");
-        let outcome = git.arg(to.to_string()).holding(lock)?.run();
+        let outcome = self.fast_forward(lock, &note);
         if outcome.is_ok() || self.head()? == Some(to) {
+            overwrite.finish()?;
             return remove(self.note_file().as_ref());
         }
         // Git says why it refuses. If it says nothing, it was killed and may have left locks.
-        if matches!(&outcome, Err(GitError::Failed { message, .. }) if message.is_empty()) {
-            self.undo_cut_short()?;
-        } else {
-            self.undo(&note)?;
+        match &outcome {
+            Err(GitError::Cut { .. }) => self.undo_cut_short()?,
+            Err(GitError::Failed { message, .. }) if message.is_empty() => self.undo_cut_short()?,
+            _ => self.undo(&note)?,
         }
-        outcome.map(drop)
+        outcome.and(overwrite.finish())
+    }
+
+    /// A strategy such as `ours` in the user's settings would outrank `--ff-only`, and drop the work.
+    fn fast_forward(&self, lock: &File, Note { branch, from, to }: &Note) -> Result<()> {
+        let name = branch.strip_prefix("refs/heads/").unwrap_or(branch);
+        self.git("merge --quiet --ff-only --strategy=ort --no-squash --no-autostash")
+            .args(["--no-overwrite-ignore", &to.to_string()])
+            .without_setting(&format!("branch.{name}.mergeOptions"))
+            .setting("core.fsync=loose-object,reference,index")
+            .with_patterns()
+            .holding(lock)?
+            .run()?;
+        // A post-merge hook may have committed on top.
+        let since = self.git("rev-list --first-parent").args([&format!("{from}..HEAD"), "--"]);
+        if !since.text()?.contains(&to.to_string()) {
+            let message = format!("it ended without moving {name} to {to}");
+            return Err(GitError::Failed { command: "merge".to_owned(), message });
+        }
+        Ok(())
     }
 
     /// Call it under the repository's lock, which proves that the git of that move has ended.

@@ -1,11 +1,12 @@
 //! Runs the `git` program, with its folder, environment and settings fixed.
 
-use std::ffi::OsStr;
-use std::io::Write;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::os::unix::{ffi::OsStrExt, process::CommandExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use crate::wait::{Patience, buffer, drain};
 use crate::{GitError, Result};
 
 /// Variables that point git at one repository, as they are set inside a hook.
@@ -22,7 +23,7 @@ pub const LOCATING_VARIABLES: [&str; 7] = [
 ];
 
 /// Overrides what could hide a change, alter a patch, or lose an object in a power cut.
-const SETTINGS: [&str; 13] = [
+const SETTINGS: [&str; 14] = [
     "apply.ignoreWhitespace=no",
     "apply.whitespace=nowarn",
     "color.ui=never",
@@ -35,13 +36,18 @@ const SETTINGS: [&str; 13] = [
     "core.splitIndex=false",
     "core.trustctime=true",
     "core.untrackedCache=false",
+    "status.showUntrackedFiles=normal",
     "submodule.recurse=false",
 ];
 
 pub(crate) struct Git {
+    /// Up to the subcommand.
     command: Command,
     name: &'static str,
-    input: Vec<u8>,
+    args: Vec<OsString>,
+    input: Option<Vec<u8>>,
+    output: Option<File>,
+    patience: Patience,
 }
 
 impl Git {
@@ -55,24 +61,42 @@ impl Git {
             .arg("-C")
             .arg(folder.as_ref())
             .args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
-            .args(line.split(' '))
             .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_LITERAL_PATHSPECS", "1")])
             .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
             // Ctrl-C is for us to handle; it must not cut git off halfway.
             .process_group(0);
-        Self { command, name: line.split(' ').next().unwrap_or(line), input: Vec::new() }
+        let mut words = line.split(' ');
+        let name = words.next().unwrap_or(line);
+        // `submodule.<name>.ignore` reaches even plumbing, and only this option outranks it.
+        let unhide = name.starts_with("diff").then_some("--ignore-submodules=none");
+        let args = unhide.into_iter().chain(words).map(OsString::from).collect();
+        Self { command, name, args, input: None, output: None, patience: Patience::default() }
     }
 
-    pub(crate) fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
-        self.command.arg(arg);
-        self
+    pub(crate) fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
     }
 
     pub(crate) fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.command.args(args);
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
         self
+    }
+
+    /// Overrides a setting, given as `key=value`.
+    pub(crate) fn setting(mut self, setting: &str) -> Self {
+        self.command.args(["-c", setting]);
+        self
+    }
+
+    /// Empties a setting whose key may hold a `=`.
+    pub(crate) fn without_setting(mut self, key: &str) -> Self {
+        self.command.arg(format!("--config-env={key}=LOOPGATE_EMPTY"));
+        self.env("LOOPGATE_EMPTY", "")
+    }
+
+    /// Lets paths be patterns, as the user's hooks expect.
+    pub(crate) fn with_patterns(self) -> Self {
+        self.env("GIT_LITERAL_PATHSPECS", "0")
     }
 
     pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -82,21 +106,20 @@ impl Git {
 
     /// Feeds paths to a command that takes `-z --stdin`.
     pub(crate) fn feed(mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let input = self.input.get_or_insert_default();
         for path in paths {
-            self.input.extend(path.as_ref().as_os_str().as_bytes());
-            self.input.push(0);
+            input.extend(path.as_ref().as_os_str().as_bytes());
+            input.push(0);
         }
-        self.command.stdin(Stdio::piped());
         self
     }
 
-    pub(crate) fn output_to(mut self, file: std::fs::File) -> Self {
-        self.command.stdout(file);
-        self
+    pub(crate) fn output_to(self, file: File) -> Self {
+        Self { output: Some(file), ..self }
     }
 
     /// Lets git share a kernel lock, which then lasts until git ends, even if we are killed.
-    pub(crate) fn holding(mut self, lock: &std::fs::File) -> Result<Self> {
+    pub(crate) fn holding(mut self, lock: &File) -> Result<Self> {
         self.command.stdin(lock.try_clone().map_err(GitError::Missing)?);
         Ok(self)
     }
@@ -112,13 +135,19 @@ impl Git {
 
     fn finish(&mut self) -> Result<Output> {
         tracing::debug!("git {}", self.name);
-        let mut child = self.command.spawn().map_err(GitError::Missing)?;
-        let (pipe, input) = (child.stdin.take(), &self.input);
-        std::thread::scope(|threads| {
-            // If git stops reading, its exit status tells why.
-            pipe.map(|mut pipe| threads.spawn(move || pipe.write_all(input)));
-            child.wait_with_output().map_err(GitError::Missing)
-        })
+        let mut run = || {
+            let (stdout, stderr) = (buffer(&[])?, buffer(&[])?);
+            if let Some(input) = &self.input {
+                self.command.stdin(buffer(input)?);
+            }
+            self.command.stdout(self.output.as_ref().unwrap_or(&stdout).try_clone()?);
+            self.command.stderr(stderr.try_clone()?).arg(self.name).args(&self.args);
+            let ending = self.patience.wait(self.command.spawn()?)?;
+            Ok((ending, drain(&stdout)?, drain(&stderr)?))
+        };
+        let (ending, stdout, stderr) = run().map_err(GitError::Missing)?;
+        let status = ending.map_err(|why| GitError::Cut { command: self.name, why })?;
+        Ok(Output { status, stdout, stderr })
     }
 
     fn require_success(&self, output: Output) -> Result<Vec<u8>> {
@@ -136,10 +165,14 @@ impl Git {
     }
 
     /// Runs a `worktree add`. Git keeps the folder only if what failed was the hook, which it does not name.
-    pub(crate) fn check_out(self, folder: &camino::Utf8Path) -> Result<()> {
+    ///
+    /// The worktree is whole even if the user's checkout is sparse, since checks run in it.
+    pub(crate) fn check_out(mut self, folder: &camino::Utf8Path) -> Result<()> {
+        self.patience.ends_leftovers = true;
+        let add = self.setting("core.sparseCheckout=false").with_patterns();
         let is_there = || folder.join(".git").exists();
         let was_there = is_there();
-        self.run().map(drop).map_err(|error| match error {
+        add.run().map(drop).map_err(|error| match error {
             GitError::Failed { message, .. } if !was_there && is_there() => {
                 GitError::CheckoutHook(message)
             }
@@ -163,6 +196,17 @@ impl Git {
         }
         Ok(Some(String::from_utf8_lossy(&self.require_success(output)?).trim_end().to_owned()))
     }
+}
+
+/// Asks git two things side by side.
+pub(crate) fn at_once<A, B: Send>(
+    first: impl FnOnce() -> A,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    std::thread::scope(|threads| {
+        let second = threads.spawn(second);
+        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// The records in the output of a command that was given `-z`.

@@ -1,13 +1,15 @@
 //! An index of our own over a folder of files, which nobody's `git add` or `git reset` can touch.
 
+use std::collections::HashSet;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use camino::Utf8PathBuf;
 use loopgate_store::StoreError;
 
-use crate::git::{Git, path, records};
-use crate::{Result, TreeId};
+use crate::git::{Git, at_once, path, records};
+use crate::{Result, TreeId, fidelity};
 
 /// How a folder's files differ from the tree that was last recorded. Folders end in `/`.
 #[derive(Clone, Debug, Default)]
@@ -18,7 +20,7 @@ pub struct Survey {
     pub deleted: Vec<PathBuf>,
     /// New files that git does not ignore.
     pub untracked: Vec<PathBuf>,
-    /// New folders that are repositories of their own.
+    /// New folders that are repositories of their own, and each `.git` in another folder.
     pub repositories: Vec<PathBuf>,
     /// New files and folders that an ignore pattern matches.
     pub ignored: Vec<PathBuf>,
@@ -37,6 +39,7 @@ impl Index {
     /// Names the git folder outright, so that a missing `.git` cannot lead to an outer repository.
     pub(crate) fn git_with_real_index(&self, line: &'static str) -> Git {
         Git::new(&self.folder, line)
+            .setting(&format!("include.path={}", fidelity::file(&self.git_dir)))
             .env("GIT_DIR", &self.git_dir)
             .env("GIT_WORK_TREE", &self.folder)
     }
@@ -77,6 +80,40 @@ impl Index {
             };
             list.push(path(name));
         }
+        Ok(survey)
+    }
+
+    /// Each `.git` in a folder above one of `paths`, the top apart. Git itself passes over the name.
+    pub(crate) fn repositories_above<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Vec<PathBuf> {
+        let mut folders = HashSet::new();
+        for name in paths {
+            let name = name.strip_suffix(b"/").unwrap_or(name);
+            let ends = (0..name.len()).rev().filter(|end| name[*end] == b'/');
+            ends.map(|end| &name[..end]).all(|folder| folders.insert(folder));
+        }
+        let find = |path: &Path| self.folder.as_std_path().join(path).symlink_metadata();
+        // What a link leads to is not ours.
+        let is_inside = |path: &PathBuf| {
+            find(path).is_ok()
+                && path.ancestors().skip(1).all(|up| find(up).is_ok_and(|up| up.is_dir()))
+        };
+        let mut found: Vec<_> =
+            folders.into_iter().map(|folder| path(folder).join(".git")).filter(is_inside).collect();
+        found.sort_unstable();
+        found
+    }
+
+    /// Like [`Self::survey`], with the repositories that git does not report.
+    pub(crate) fn survey_all(&self, options: &[&str]) -> Result<Survey> {
+        let (survey, tracked) = at_once(|| self.survey(options), || self.git("ls-files -z").run());
+        let (mut survey, tracked) = (survey?, tracked?);
+        let new = survey.untracked.iter().chain(&survey.ignored).chain(&survey.repositories);
+        let paths = records(&tracked).chain(new.map(|path| path.as_os_str().as_bytes()));
+        let hidden = self.repositories_above(paths);
+        survey.repositories.extend(hidden);
         Ok(survey)
     }
 

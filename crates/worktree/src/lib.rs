@@ -8,9 +8,11 @@
 
 mod capture;
 mod changes;
+mod converted;
 mod doubt;
 mod error;
 mod exclude;
+mod fidelity;
 mod foreign;
 mod forward;
 mod git;
@@ -19,14 +21,18 @@ mod index;
 mod linked;
 mod merge;
 mod objects;
+mod overwrite;
 mod patch;
 mod repo;
 mod sandbox;
 mod stash;
+mod tracked;
 mod uncommitted;
+mod wait;
 mod worktree;
 
 pub use capture::Capture;
+pub use converted::Unlike;
 pub use doubt::Doubt;
 pub use error::{GitError, Result};
 pub use foreign::PatchedFile;
@@ -40,4 +46,5 @@ pub use repo::Repo;
 pub use sandbox::Sandbox;
 pub use stash::Stash;
 pub use uncommitted::{Standing, Uncommitted};
+pub use wait::Cut;
 pub use worktree::{Inspection, Removable, Worktree};

@@ -1,12 +1,14 @@
 //! Linked worktrees in which the work is committed to a branch.
 
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_store::StoreError;
 
-use crate::{CommitId, Doubt, GitError, Repo, Result, Worktree};
+use crate::git::Git;
+use crate::{CommitId, Doubt, GitError, Repo, Result, Worktree, fidelity};
 
 /// Where a file that holds a path, perhaps a relative one, points.
 fn pointer(file: &Utf8Path, label: &str) -> Option<Utf8PathBuf> {
@@ -65,8 +67,13 @@ impl Repo {
         }
         // One `--force` takes the place of a worktree that has gone, unless it is locked.
         let add = self.git("worktree add --quiet --force");
+        // Modes are left as the repository has them, since the agent's own git could not commit one.
+        let check_out = |add: Git| {
+            add.check_out(folder)?;
+            fidelity::settle(&self.git_dir_of(folder)?, &[fidelity::names(folder)])
+        };
         if tip == Some(commit) {
-            return add.args(["--", folder.as_str(), branch]).check_out(folder);
+            return check_out(add.args(["--", folder.as_str(), branch]));
         }
         if tip.is_some() {
             let (name, mut number) = (|number| format!("{branch}-earlier-{number}"), 1);
@@ -75,7 +82,7 @@ impl Repo {
             }
             self.git("branch --move --").args([branch, &name(number)]).run()?;
         }
-        add.args(["-b", branch, "--", folder.as_str(), &commit.to_string()]).check_out(folder)
+        check_out(add.args(["-b", branch, "--", folder.as_str(), &commit.to_string()]))
     }
 
     /// What this linked worktree holds, besides its files, that would go with it.
@@ -84,10 +91,16 @@ impl Repo {
             Worktree::at(&self.top, self.git_dir.clone(), self.git_dir.join("index").as_ref());
         let mut doubts = Vec::from_iter(worktree.lock_doubt());
         if let Some(head) = self.head()? {
-            doubts.extend(worktree.stray_commit(None)?);
+            doubts.extend(worktree.stray_commit(&[])?.map(Doubt::Commit));
+            let files = self.files(self.tree_of(head)?)?;
+            doubts.extend(worktree.changed_submodules(&files, &|_| false)?);
+            let paths: Vec<_> = files.into_iter().map(|file| file.path).collect();
+            let names = paths.iter().map(|path| path.as_os_str().as_bytes());
             doubts.extend(
-                worktree.changed_submodules(&self.files(self.tree_of(head)?)?, &|_| false)?,
+                worktree.index.repositories_above(names).into_iter().map(Doubt::Repository),
             );
+            let lossy = self.lossy_files(|index| index.convertible(&paths))?;
+            doubts.extend((!lossy.is_empty()).then_some(Doubt::Converted(lossy)));
         }
         Ok(doubts)
     }

@@ -132,6 +132,12 @@ impl Repo {
     ) -> Result<()> {
         let _lock = self.lock()?;
         self.check_patch(patch)?;
+        let overwrite = self.prepare_overwrite(touched.iter().cloned().collect())?;
+        let outcome = self.apply_or_restore(patch, touched);
+        outcome.and(overwrite.finish())
+    }
+
+    fn apply_or_restore(&self, patch: &Utf8Path, touched: &HashSet<PathBuf>) -> Result<()> {
         let is_touched = |path: &Path| touched.contains(path);
         let snapshot = || self.capture(u64::MAX, &|path| !is_touched(path));
         let before = snapshot()?.tree;

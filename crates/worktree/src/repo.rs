@@ -30,9 +30,10 @@ impl Repo {
         let [top, git_dir, common_dir, prefix] = answer.lines().collect::<Vec<_>>()[..] else {
             return Err(missing("its path holds a line break".to_owned()));
         };
+        // Git has accepted the folder. Isolated, gix cannot see the `safe.directory` that allows it.
+        let options = gix::open::Options::isolated().with_trust(gix::sec::Trust::Full);
         Ok(Self {
-            objects: gix::open_opts(git_dir, gix::open::Options::isolated())
-                .map_err(GitError::objects)?,
+            objects: gix::open_opts(git_dir, options).map_err(GitError::objects)?,
             top: top.into(),
             git_dir: git_dir.into(),
             common_dir: common_dir.into(),

@@ -26,6 +26,10 @@ impl Repo {
 }
 
 impl Sandbox {
+    pub(crate) fn folder(&self) -> &std::path::Path {
+        self.0.path()
+    }
+
     pub(crate) fn confine(&self, git: Git) -> Git {
         git.env("GIT_OBJECT_DIRECTORY", self.0.path())
     }

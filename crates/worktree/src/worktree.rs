@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::capture::scratch_folder;
 use crate::git::{Git, path, records};
 use crate::index::Index;
-use crate::{CommitId, GitError, Repo, Result, SavedPatch, Survey, TreeId};
+use crate::{CommitId, GitError, Repo, Result, SavedPatch, Survey, TreeId, fidelity};
 
 /// A linked worktree. A worker may stage, commit or reset in it as it likes: only its files count.
 #[derive(Clone)]
@@ -89,6 +89,7 @@ impl Repo {
         add.check_out(folder)?;
         drop(lock);
         let worktree = Worktree::at(folder, self.git_dir_of(folder)?, index);
+        fidelity::settle(worktree.git_dir(), &[fidelity::names(folder), fidelity::modes(folder)])?;
         worktree.index.copy_real()?;
         Ok(worktree)
     }
@@ -154,7 +155,7 @@ impl Worktree {
 
     /// Compares its files with the tree that was last recorded. Submodules are not looked into.
     pub fn survey(&self) -> Result<Survey> {
-        self.index.survey(&["--ignored=matching", "--ignore-submodules=all"])
+        self.index.survey_all(&["--ignored=matching", "--ignore-submodules=all"])
     }
 
     /// The new folders that hold no new file which git would take.
@@ -181,7 +182,11 @@ impl Worktree {
 
     /// Turns the files that were last recorded into those of `tree`.
     pub fn switch(&self, tree: TreeId) -> Result<()> {
-        self.index.git("read-tree --reset -u").arg(tree.to_string()).run().map(drop)
+        self.index
+            .git("read-tree --reset -u --no-sparse-checkout")
+            .arg(tree.to_string())
+            .run()
+            .map(drop)
     }
 
     /// What the worker would see with `git status`, and its changes since `base`.
