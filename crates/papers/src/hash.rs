@@ -1,7 +1,7 @@
 //! The hashes that goal folders store. Each is a SHA-256 in lower-case hex.
 
 use loopgate_core::{json, sha256};
-use serde::{Serialize, Serializer};
+use serde::{Serialize, Serializer, ser::Error};
 use serde_json::Value;
 
 use crate::{checklist, locale_order, wording::lines};
@@ -48,6 +48,8 @@ pub fn canonical(value: &impl Serialize) -> String {
 /// A value with its members in [`locale_order`]. It borrows, since a graph is too large to copy.
 pub(crate) enum Sorted<'a> {
     Whole(&'a Value),
+    /// JSON text, without these members. It is parsed only while it is written.
+    Unread(&'a str, &'a [&'a str]),
     List(Vec<Self>),
     Members(Vec<(&'a str, Self)>),
 }
@@ -79,6 +81,11 @@ impl Serialize for Sorted<'_> {
                 Self::without(object, &[], |_, member| Self::Whole(member)).serialize(serializer)
             }
             Self::Whole(scalar) => scalar.serialize(serializer),
+            Self::Unread(text, keys) => {
+                let value = serde_json::from_str(text).map_err(S::Error::custom)?;
+                Sorted::without(&value, keys, |_, member| Sorted::Whole(member))
+                    .serialize(serializer)
+            }
             Self::List(items) => serializer.collect_seq(items),
             Self::Members(members) => {
                 serializer.collect_map(members.iter().map(|(key, member)| (key, member)))

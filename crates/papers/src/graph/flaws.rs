@@ -5,9 +5,8 @@ use std::fmt;
 
 use loopgate_core::text::listed;
 use loopgate_taskgraph::{Flaw as LinkFlaw, Graph};
-use serde_json::Value;
 
-use super::task::{status, text, texts};
+use super::task::{Slips, text, texts};
 use super::{Task, TaskGraph, is_id_char};
 use crate::{TaskStatus, paths, safe};
 
@@ -68,7 +67,7 @@ impl TaskGraph {
         }
         let contract = version(self.contract());
         let mut file_names = HashMap::with_capacity(self.tasks.len());
-        for (index, (task, stored)) in self.tasks.iter().zip(&self.stored).enumerate() {
+        for (index, (task, slips)) in self.tasks.iter().zip(&self.slips).enumerate() {
             let mut note = |code: &str, problem: &str| {
                 let message = format!("task {} {problem}", label(task, index));
                 flaws.push(Flaw::new(Some(&task.id), code, message));
@@ -78,7 +77,7 @@ impl TaskGraph {
                 let problem = format!("would share its file names with {first}; rename one");
                 note(&format!("artifact_id_collision:{}", safe(&task.id)), &problem);
             }
-            check_words(task, stored, &mut note);
+            check_words(task, slips, &mut note);
             check_work(task, contract, &mut note);
         }
         flaws
@@ -93,6 +92,7 @@ impl TaskGraph {
             }
         }
         for (index, (task, stored)) in self.tasks.iter().zip(&self.stored).enumerate() {
+            let stored = stored.value();
             let mut note =
                 |problem| problems.push(format!("task {} {problem}", label(task, index)));
             for key in ["title", "worker_role"] {
@@ -121,18 +121,17 @@ impl Task {
 }
 
 /// Checks that the id, the status and the targets are spelt as they must be.
-fn check_words(task: &Task, stored: &Value, note: &mut impl FnMut(&str, &str)) {
+fn check_words(task: &Task, slips: &Slips, note: &mut impl FnMut(&str, &str)) {
     let id = &task.id;
     if !id.starts_with(|c: char| c.is_ascii_alphanumeric()) || !id.chars().all(is_id_char) {
         let problem = "needs an `id` of letters and digits, with `. _ : -` only after the first";
         note(&format!("invalid_task_id:{id}"), problem);
     }
-    if status(stored).is_none() {
-        let word = text(&stored["status"]).unwrap_or_default().to_uppercase();
+    if let Some(word) = &slips.status {
         let problem = format!("needs a `status` that is one of {}", listed(TaskStatus::ALL));
         note(&format!("invalid_status:{word}"), &problem);
     }
-    for path in texts(&stored["target_files"]).filter(|path| !paths::is_inside(path)) {
+    for path in &slips.outside {
         let problem = format!("has the target {path}; give a path in the project, without `..`");
         note(&format!("unsafe_target_file:{path}"), &problem);
     }

@@ -3,20 +3,22 @@
 mod conflict;
 mod flaws;
 mod mark;
+mod stored;
 mod task;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use loopgate_core::json::{self, JsonError};
+use loopgate_core::json::JsonError;
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::{Map, Value, json};
 
 use self::conflict::Footprint;
 pub use self::flaws::Flaw;
 pub use self::mark::Mark;
+use self::stored::Stored;
 pub use self::task::{NewTask, Task};
-use self::task::{text, texts};
+use self::task::{Slips, text, texts};
 use crate::hash::Sorted;
 use crate::{Decision, GraphStatus, TaskStatus, hash, paths, plain_order};
 
@@ -27,26 +29,32 @@ use crate::{Decision, GraphStatus, TaskStatus, hash, paths, plain_order};
 pub struct TaskGraph {
     /// The file's object. If `tasks` is a list, its members are in `stored`.
     top: Value,
-    stored: Vec<Value>,
+    stored: Vec<Stored>,
     tasks: Vec<Task>,
+    slips: Vec<Slips>,
     positions: HashMap<String, usize>,
     dependencies: Vec<Vec<usize>>,
     direct_dependents: Vec<Vec<usize>>,
     footprints: Vec<OnceLock<Footprint>>,
     /// No setter changes what enters it.
-    planning_hash: OnceLock<String>,
+    planning_hash: Arc<OnceLock<String>>,
 }
 
 impl TaskGraph {
     /// Reads any JSON object. What is wrong within it is left to [`Self::flaws`].
     pub fn parse(bytes: &[u8]) -> Result<Self, JsonError> {
-        let mut top: Map<String, Value> = json::parse(bytes)?;
-        let stored = top.get_mut("tasks").and_then(Value::as_array_mut).map(std::mem::take);
-        Ok(Self::link(top.into(), stored.unwrap_or_default()))
+        let (top, tasks) = stored::split(bytes)?;
+        Self::link(top, tasks).map_err(|cause| stored::explain(bytes, cause))
     }
 
-    fn link(top: Value, stored: Vec<Value>) -> Self {
-        let tasks: Vec<_> = stored.iter().map(Task::read).collect();
+    fn link(top: Value, stored: Vec<Stored>) -> serde_json::Result<Self> {
+        let (mut tasks, mut slips) =
+            (Vec::with_capacity(stored.len()), Vec::with_capacity(stored.len()));
+        for read in stored.iter().map(Task::read) {
+            let (task, its_slips) = read?;
+            tasks.push(task);
+            slips.push(its_slips);
+        }
         // Backwards, so that of tasks with one id the first counts.
         let positions: HashMap<_, _> =
             tasks.iter().enumerate().rev().map(|(index, task)| (task.id.clone(), index)).collect();
@@ -61,17 +69,18 @@ impl TaskGraph {
             }
         }
         let footprints = vec![OnceLock::new(); tasks.len()];
-        let planning_hash = OnceLock::new();
-        Self {
+        let planning_hash = Arc::default();
+        Ok(Self {
             top,
             stored,
             tasks,
+            slips,
             positions,
             dependencies,
             direct_dependents,
             footprints,
             planning_hash,
-        }
+        })
     }
 
     /// The tasks, as ordered in the file.
@@ -107,29 +116,29 @@ impl TaskGraph {
     /// Sets the status of a task. Its review stays as it is.
     pub fn set_status(&mut self, task: usize, status: TaskStatus) {
         self.tasks[task].status = status;
-        if let Some(stored) = self.stored[task].as_object_mut() {
-            stored.insert("status".to_owned(), status.as_str().into());
-        }
+        self.slips[task].status = None;
+        self.stored[task].edit(|it| drop(it.insert("status".to_owned(), status.as_str().into())));
     }
 
     /// Records the decision of a task's review, and the path of the review in the goal.
     pub fn set_review(&mut self, task: usize, decision: Decision, artifact: &str) {
         self.tasks[task].review = Some(decision);
-        let Some(stored) = self.stored[task].as_object_mut() else { return };
-        let review = stored.entry("review").or_insert(Value::Null);
-        if !review.is_object() {
-            *review = Map::new().into();
-        }
-        review["decision"] = decision.as_str().into();
-        review["review_artifact"] = artifact.into();
+        self.stored[task].edit(|members| {
+            let review = members.entry("review").or_insert(Value::Null);
+            if !review.is_object() {
+                *review = Map::new().into();
+            }
+            review["decision"] = decision.as_str().into();
+            review["review_artifact"] = artifact.into();
+        });
     }
 
     /// Adds a task at the end.
     pub fn push(&mut self, task: NewTask) {
         let (mut top, mut stored) = (self.top.take(), std::mem::take(&mut self.stored));
         top["tasks"] = json!([]);
-        stored.push(task.into_stored());
-        *self = Self::link(top, stored);
+        stored.push(Stored::of(&task.into_stored()));
+        *self = Self::link(top, stored).expect("each of these tasks has been read before");
     }
 
     /// The status that follows from the tasks, whatever the file said.
@@ -164,19 +173,26 @@ impl TaskGraph {
 
     /// The hash of the plan, which no status, review or final repair task enters.
     pub fn planning_hash(&self) -> String {
-        let planned = || {
-            let tasks = self.tasks.iter().zip(&self.stored);
-            let tasks = tasks.filter(|(task, _)| !task.id.starts_with("repair-final-"));
-            let plan =
-                |task| Sorted::without(task, &["status", "review"], |_, it| Sorted::Whole(it));
-            Sorted::List(tasks.map(|(_, stored)| plan(stored)).collect())
-        };
-        let hash = || {
-            hash::compact(&Sorted::without(&self.top, &["status"], |key, member| {
-                if key == "tasks" && member.is_array() { planned() } else { Sorted::Whole(member) }
-            }))
-        };
-        self.planning_hash.get_or_init(hash).clone()
+        self.planning_hash.get().cloned().unwrap_or_else(self.planning_hasher())
+    }
+
+    /// Works out [`Self::planning_hash`] once, on whichever thread calls it.
+    pub fn planning_hasher(&self) -> impl FnOnce() -> String + Send + use<> {
+        let tasks = self.tasks.iter().zip(&self.stored);
+        let tasks = tasks.filter(|(task, _)| !task.id.starts_with("repair-final-"));
+        let planned: Vec<_> = tasks.map(|(_, stored)| stored.clone()).collect();
+        let (top, cell) = (self.top.clone(), self.planning_hash.clone());
+        move || {
+            let plan = |task| Sorted::Unread(Stored::text(task), &["status", "review"]);
+            let whole = Sorted::without(&top, &["status"], |key, member| {
+                if key == "tasks" && member.is_array() {
+                    Sorted::List(planned.iter().map(plan).collect())
+                } else {
+                    Sorted::Whole(member)
+                }
+            });
+            cell.get_or_init(|| hash::compact(&whole)).clone()
+        }
     }
 
     /// The `reviewContextHash` of a task's review.
@@ -186,7 +202,8 @@ impl TaskGraph {
         snapshot_hash: &str,
         regression_ids: &[String],
     ) -> String {
-        let documents = Vec::from_iter(texts(&self.stored[task]["documentation_updates"]));
+        let stored = self.stored[task].value();
+        let documents = Vec::from_iter(texts(&stored["documentation_updates"]));
         let task = &self.tasks[task];
         let mut regression_ids = Vec::from_iter(regression_ids);
         regression_ids.sort_by(|a, b| plain_order(a, b));

@@ -1,7 +1,10 @@
 //! One task, and its form in the file.
 
-use serde_json::{Value, json};
+use loopgate_core::json::Unknown;
+use serde::Deserialize;
+use serde_json::{Value, from_str, from_value, json};
 
+use super::stored::Stored;
 use crate::{Decision, TaskStatus, paths};
 
 /// A task as scheduling sees it. What the file lacks, or has in another type, is empty here.
@@ -41,6 +44,40 @@ pub struct Task {
     pub review: Option<Decision>,
 }
 
+/// The members of a task, of any type.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Members {
+    id: Value,
+    title: Value,
+    worker_role: Value,
+    status: Value,
+    depends_on: Value,
+    parallelizable: Value,
+    serial_reason: Value,
+    conflicts_with: Value,
+    target_files: Value,
+    scope_reason: Value,
+    verification_commands: Value,
+    expected_result: Value,
+    context: Value,
+    interfaces: Value,
+    documentation_updates: Value,
+    review: Value,
+    /// Read only so that the limit on depth holds for them too.
+    #[serde(flatten)]
+    _others: Unknown,
+}
+
+/// What a task's file says that its [`Task`] leaves out.
+#[derive(Clone, Debug)]
+pub(super) struct Slips {
+    /// Its status in capitals, if that is none that is known.
+    pub(super) status: Option<String>,
+    /// Its targets that are not in the project.
+    pub(super) outside: Vec<String>,
+}
+
 /// A task to add to a graph.
 pub type NewTask = Task;
 
@@ -50,28 +87,41 @@ impl Task {
         self.status.is_done() && self.review.is_some_and(Decision::is_approved)
     }
 
-    pub(super) fn read(stored: &Value) -> Self {
-        let owned = |key| text(&stored[key]).map(str::to_owned);
-        let list = |key| texts(&stored[key]).map(str::to_owned).collect::<Vec<_>>();
-        let id = owned("id").unwrap_or_default();
-        Self {
-            title: owned("title").unwrap_or_else(|| id.clone()),
+    /// Reads a member of `tasks`, and notes how it is misspelt.
+    pub(super) fn read(stored: &Stored) -> serde_json::Result<(Self, Slips)> {
+        // A tree settles what a struct refuses: a member that is given twice, or no object at all.
+        let by_tree = || Ok(from_value(from_str(stored.text())?).unwrap_or_default());
+        let it: Members = from_str(stored.text()).or_else(|_| by_tree())?;
+        let word = text(&it.status).unwrap_or_default();
+        let status = word.parse().ok();
+        let outside = texts(&it.target_files).filter(|path| !paths::is_inside(path));
+        let slips = Slips {
+            status: status.is_none().then(|| word.to_uppercase()),
+            outside: outside.map(str::to_owned).collect(),
+        };
+        let id = owned(it.id).unwrap_or_default();
+        let task = Self {
+            title: owned(it.title).unwrap_or_else(|| id.clone()),
             id,
-            worker_role: owned("worker_role").unwrap_or_else(|| "implementer".to_owned()),
-            status: status(stored).unwrap_or_default(),
-            depends_on: list("depends_on"),
-            parallelizable: stored["parallelizable"] == true,
-            serial_reason: owned("serial_reason"),
-            conflicts_with: list("conflicts_with"),
-            target_files: paths::targets(texts(&stored["target_files"])),
-            scope_reason: owned("scope_reason"),
-            verification_commands: list("verification_commands"),
-            expected_result: owned("expected_result").unwrap_or_default(),
-            context: owned("context").unwrap_or_else(|| list("context").join("\n")),
-            interfaces: list("interfaces"),
-            documentation_updates: paths::targets(texts(&stored["documentation_updates"])),
-            review: decision(&stored["review"]),
-        }
+            worker_role: owned(it.worker_role).unwrap_or_else(|| "implementer".to_owned()),
+            status: status.unwrap_or_default(),
+            depends_on: list(it.depends_on),
+            parallelizable: it.parallelizable == true,
+            serial_reason: owned(it.serial_reason),
+            conflicts_with: list(it.conflicts_with),
+            target_files: paths::targets(texts(&it.target_files)),
+            scope_reason: owned(it.scope_reason),
+            verification_commands: list(it.verification_commands),
+            expected_result: owned(it.expected_result).unwrap_or_default(),
+            context: match it.context {
+                lines @ Value::Array(_) => list(lines).join("\n"),
+                other => owned(other).unwrap_or_default(),
+            },
+            interfaces: list(it.interfaces),
+            documentation_updates: paths::targets(texts(&it.documentation_updates)),
+            review: decision(&it.review),
+        };
+        Ok((task, slips))
     }
 
     pub(super) fn into_stored(self) -> Value {
@@ -109,8 +159,17 @@ pub(super) fn texts(value: &Value) -> impl Iterator<Item = &str> {
     value.as_array().into_iter().flatten().filter_map(text)
 }
 
-pub(super) fn status(stored: &Value) -> Option<TaskStatus> {
-    text(&stored["status"])?.parse().ok()
+/// [`text`], without a copy where there is nothing to trim.
+fn owned(value: Value) -> Option<String> {
+    match (text(&value)?.len(), value) {
+        (length, Value::String(whole)) if whole.len() == length => Some(whole),
+        (_, padded) => text(&padded).map(str::to_owned),
+    }
+}
+
+fn list(value: Value) -> Vec<String> {
+    let Value::Array(items) = value else { return Vec::new() };
+    items.into_iter().filter_map(owned).collect()
 }
 
 pub(super) fn decision(review: &Value) -> Option<Decision> {

@@ -90,7 +90,7 @@ fn a_rewrite_keeps_unknown_members_in_order() {
     assert_eq!((graph.status(), graph.is_status_current()), (GraphStatus::InProgress, false));
     graph.set_review(0, Decision::Approved, "r.md");
     assert_eq!(
-        json::line(&graph),
+        json!(graph).to_string(),
         r#"{"z":1,"tasks":[{"y":2,"status":"DONE_WITH_CONCERNS","id":"a","review":{"x":3,"decision":"APPROVED","review_artifact":"r.md"}}],"status":"completed","a":4}"#
     );
 }
@@ -146,4 +146,36 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn a_graph_reads_and_is_written_the_same_however_it_is_laid_out() {
+    let mut extra = task("a", &json!({}));
+    extra["notes"] = json!({"z": [1, {"y": "\n"}], "a": null});
+    let file = json!({"version": "1.0", "tasks": [extra, task("b", &json!({}))], "after": true});
+    let rewritten = |text: String| {
+        let mut graph = TaskGraph::parse(text.as_bytes()).unwrap();
+        graph.set_status(1, TaskStatus::Done);
+        (
+            graph.planning_hash(),
+            graph.tasks().to_vec(),
+            format!("{:#}", json!(graph)),
+            json::render(&graph),
+        )
+    };
+    let pretty = format!("{file:#}");
+    let usual = rewritten(pretty.clone());
+    assert_eq!(format!("{}\n", usual.2).as_bytes(), usual.3);
+    let twice = file.to_string().replace(r#""id":"b""#, r#""id":"x","id":"b""#);
+    for text in
+        [file.to_string(), twice, pretty.replace('\n', "\r\n"), pretty.replace("  ", "    ")]
+    {
+        assert_eq!(rewritten(text), usual);
+    }
+}
+
+#[test]
+fn the_limit_on_depth_holds_within_a_task() {
+    let deep = format!(r#"{{"tasks": [{{"x": {}{}}}]}}"#, "[".repeat(500), "]".repeat(500));
+    assert!(matches!(TaskGraph::parse(deep.as_bytes()), Err(json::JsonError::TooDeep)));
 }

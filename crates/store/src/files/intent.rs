@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Changes;
 
 const FORMAT: u8 = 1;
+const CHECKSUM_BYTES: usize = size_of::<Digest>();
 
 /// A whole transaction, with what it expected to find, so that it can be finished later.
 #[derive(Serialize, Deserialize)]
@@ -21,7 +22,14 @@ pub(super) struct Intent {
 
 impl Intent {
     pub(super) fn encode(&self) -> io::Result<Vec<u8>> {
-        Ok(seal(&postcard::to_extend(self, vec![FORMAT]).map_err(io::Error::other)?))
+        // A record holds whole files, so it is sized first and sealed where it lies.
+        let size = postcard::experimental::serialized_size(self).map_err(io::Error::other)?;
+        let mut record = vec![0; CHECKSUM_BYTES + 1 + size];
+        let (checksum, body) = record.split_at_mut(CHECKSUM_BYTES);
+        body[0] = FORMAT;
+        postcard::to_slice(self, &mut body[1..]).map_err(io::Error::other)?;
+        checksum.copy_from_slice(Digest::of(body).as_bytes());
+        Ok(record)
     }
 
     /// An empty or torn record stands for a transaction that never committed.
