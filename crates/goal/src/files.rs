@@ -2,6 +2,7 @@
 
 use loopgate_papers::safe;
 
+pub(crate) const RECORDS: &str = "artifacts";
 pub(crate) const CONFIG: &str = "artifacts/loop/loop.json";
 pub(crate) const STATE: &str = "artifacts/loop/state.json";
 pub(crate) const LOG: &str = "artifacts/loop/run-log.jsonl";

@@ -1,5 +1,7 @@
 //! Bringing the graph and the checklist into line with the reviews.
 
+use std::collections::BTreeSet;
+
 use loopgate_change::Result;
 use loopgate_core::{Timestamp, sha256, text};
 use loopgate_papers::{Decision, Projection, TaskGraph, locale_order, project_progress};
@@ -22,6 +24,10 @@ pub struct Reconciled {
     pub review_repairs: usize,
     /// Why decisions do not count, and which usage files cannot be read.
     pub notes: Vec<String>,
+    /// The tasks whose approval was taken from the graph, and not proved again.
+    pub(crate) unproved: BTreeSet<usize>,
+    /// The tasks whose review has a decision that does not count.
+    pub(crate) lapsed: BTreeSet<usize>,
 }
 
 #[derive(Serialize)]
@@ -67,14 +73,20 @@ pub(crate) fn progress_fingerprint(graph: &TaskGraph) -> String {
 impl Goal {
     /// Sets each task's review in the graph to what counts, and ticks exactly the accepted tasks.
     pub fn reconcile(&mut self) -> Result<Reconciled> {
+        self.reconcile_but(BTreeSet::new())
+    }
+
+    /// The same, but the graph's word is taken for the tasks that are `unproved`.
+    pub(crate) fn reconcile_but(&mut self, unproved: BTreeSet<usize>) -> Result<Reconciled> {
         let mut notes = self.ingest_usage()?;
         let Some(graph) = self.graph()? else {
             return Ok(Reconciled { notes, ..Reconciled::default() });
         };
-        let mut repairs = Vec::new();
-        for (at, task) in graph.tasks().iter().enumerate() {
+        let (mut repairs, mut lapsed) = (Vec::new(), BTreeSet::new());
+        for (at, task) in graph.tasks().iter().enumerate().filter(|it| !unproved.contains(&it.0)) {
             let decision = if task.status.is_done() {
                 let standing = self.standing(&Scope::Task(at))?;
+                lapsed.extend(standing.void_because.as_ref().map(|_| at));
                 notes.extend(standing.void_because);
                 Some(standing.decision)
             } else {
@@ -103,16 +115,16 @@ impl Goal {
             self.desk.write_text(files::TASKS, &projection.text)?;
         }
         self.record_projection(&projection, repairs.len(), has_ticked)?;
-        let is_accepted = |task: &&loopgate_papers::Task| {
-            task.status.is_done() && task.review.is_some_and(Decision::is_approved)
-        };
+
         Ok(Reconciled {
             is_blocked: projection.is_blocked,
             issues: projection.issues,
-            accepted: graph.tasks().iter().filter(is_accepted).count(),
+            accepted: graph.tasks().iter().filter(|task| task.is_accepted()).count(),
             total: graph.tasks().len(),
             review_repairs: repairs.len(),
             notes,
+            unproved,
+            lapsed,
         })
     }
 

@@ -58,10 +58,19 @@ pub struct Checkout {
 impl Glance {
     /// Looks from `folder`, a real absolute path. `None` outside a checkout, or without git.
     pub fn from_folder(folder: &Utf8Path) -> Result<Option<Self>> {
+        Self::apart_from(folder, None)
+    }
+
+    /// The same, without looking at the path `skipped`, which is named from `folder`.
+    pub fn apart_from(folder: &Utf8Path, skipped: Option<&str>) -> Result<Option<Self>> {
         let is_top = |it: &&Utf8Path| it.join(".git/HEAD").exists() || it.join(".git").is_file();
         let Some(root) = folder.ancestors().find(is_top) else { return Ok(None) };
         let line = "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all";
-        let output = match Git::new(root, line).env("GIT_OPTIONAL_LOCKS", "0").run() {
+        let prefix = folder.strip_prefix(root).unwrap_or(folder);
+        let status =
+            Git::new(root, line).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "0");
+        let exclusion = skipped.map(|path| format!(":(exclude,literal){}", prefix.join(path)));
+        let output = match status.args(exclusion).run() {
             Err(GitError::Missing(cause)) if cause.kind() == ErrorKind::NotFound => {
                 return Ok(None);
             }
@@ -72,7 +81,6 @@ impl Glance {
             message: "its answer was cut off".to_owned(),
         };
         let mut glance = Self::parse(root, folder, &output).ok_or_else(cut)?;
-        let prefix = folder.strip_prefix(root).unwrap_or(folder);
         for submodule in std::mem::take(&mut glance.submodules) {
             let inside = Self::from_folder(&root.join(&submodule))?.unwrap_or_default().dirty;
             glance.dirty.extend(inside.into_iter().map(|StatusEntry { code, file }| StatusEntry {

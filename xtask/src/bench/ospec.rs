@@ -27,14 +27,17 @@ pub(super) fn run(program: &Path) -> Result<()> {
     goal.widen(WIDTH)?;
     // The loop itself gets there, so every record is as a real goal has it.
     let mut approved = 0;
-    while approved < APPROVED {
+    while approved < APPROVED + 3 {
+        // The timed tick settles a batch of the usual width.
+        if approved == APPROVED {
+            goal.widen(3)?;
+        }
         let batch = goal.tick()?.1;
         ensure!(!batch.is_empty(), "the loop has stopped after {approved} tasks");
         goal.play(&batch)?;
         approved += batch.iter().filter(|item| item["kind"] == "task-review").count();
     }
-    goal.widen(3)?;
-    goal.row(&format!("issues a batch; {APPROVED} done and approved"), 3)
+    goal.row(&format!("issues a batch; {approved} done and approved"), 3)
 }
 
 struct Goal {

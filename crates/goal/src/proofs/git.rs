@@ -11,8 +11,8 @@ use loopgate_store::local;
 
 use super::GitFacts;
 use super::ownership::{is_within, path_set};
-use crate::Goal;
 use crate::goal::cached;
+use crate::{Goal, files};
 
 /// The size of the largest review package.
 const MAX_DIFF_BYTES: usize = 256 << 10;
@@ -51,15 +51,19 @@ impl Drop for GitAhead {
 impl Goal {
     /// Lets git look at the checkout while the goal's own files are read.
     pub(crate) fn ask_git_ahead(&self) {
+        self.git_ahead.0.set(thread::Builder::new().spawn(self.question()).ok());
+    }
+
+    /// The goal's records grow with every task and are never dirt, so git is kept out of them.
+    fn question(&self) -> impl FnOnce() -> Answer + 'static {
         let root = self.desk.change.project.root().to_owned();
-        let asking = thread::Builder::new().spawn(move || GitFacts::from_folder(&root));
-        self.git_ahead.0.set(asking.ok());
+        let records = self.in_project(files::RECORDS);
+        move || GitFacts::apart_from(&root, Some(&records))
     }
 
     /// The project's checkout, if it has one. Git is asked once.
     pub fn git(&self) -> Result<Option<&GitFacts>> {
-        let ask_now = || GitFacts::from_folder(self.desk.change.project.root());
-        let ask = || Ok(self.git_ahead.answer().unwrap_or_else(ask_now)?);
+        let ask = || Ok(self.git_ahead.answer().unwrap_or_else(self.question())?);
         Ok(cached(&self.git, ask)?.as_ref())
     }
 
@@ -78,7 +82,12 @@ impl Goal {
                 let wanted: HashSet<_> = path_set(paths);
                 let new = git.dirty.iter().filter(|it| it.is_untracked() && !is_bytecode(&it.file));
                 let new = new.map(|it| &it.file).filter(|file| is_within(&wanted, file));
-                (since_base.map_or_else(|| git.patch(head, paths), Ok)?, new.collect())
+                // Git was not asked about the worker's report, so that is shown whole.
+                let records = self.in_project(files::RECORDS);
+                let is_record = |it: &&String| Utf8Path::new(it).starts_with(&records);
+                let reports = paths.iter().filter(is_record).filter(|it| root.join(it).is_file());
+                let patch = since_base.map_or_else(|| git.patch(head, paths), Ok)?;
+                (patch, reports.chain(new).collect())
             }
             _ => (String::new(), paths.iter().filter(|it| root.join(it).exists()).collect()),
         };

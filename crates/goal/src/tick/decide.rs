@@ -18,7 +18,7 @@ pub(super) enum Plan {
 /// One batch, before it is cut to size.
 pub(super) enum Work {
     /// With the reasons why others must wait.
-    Reviews(Vec<Scope>, &'static [&'static str]),
+    Reviews(Vec<Scope>, Vec<&'static str>),
     PlanningRepair,
     Attempts {
         attempts: Vec<Attempt>,
@@ -43,6 +43,8 @@ pub(super) enum Stuck {
     Repairable(Box<RepairContext>),
     /// Nobody can still be working on it.
     Orphaned,
+    /// Its repair has stopped making progress, in these words.
+    Stalled(String),
     /// The loop cannot help it, for this reason.
     Gate(String),
 }
@@ -52,6 +54,8 @@ pub(super) struct Snapshot<'a> {
     pub(super) graph: &'a TaskGraph,
     pub(super) schedule: Schedule,
     pub(super) stuck: BTreeMap<usize, Stuck>,
+    /// The tasks whose review has a decision that does not count.
+    pub(super) lapsed: &'a BTreeSet<usize>,
     /// The tasks in whose files another task's repair was allowed to write.
     pub(super) owners: BTreeSet<usize>,
 }
@@ -74,8 +78,7 @@ impl Snapshot<'_> {
     }
 
     fn is_approved(&self, at: usize) -> bool {
-        let task = &self.graph.tasks()[at];
-        task.status.is_done() && task.review.is_some_and(Decision::is_approved)
+        self.graph.tasks()[at].is_accepted()
     }
 
     /// While an owner is unapproved, only it and what it needs may be worked on.
@@ -122,7 +125,7 @@ impl Snapshot<'_> {
                         Some((**repair).clone()),
                     )
                 }
-                Stuck::Orphaned | Stuck::Gate(_) => (
+                Stuck::Orphaned | Stuck::Stalled(_) | Stuck::Gate(_) => (
                     Trigger::WorkerStatus,
                     "Tried again after its worker's time ran out.".to_owned(),
                     None,
@@ -132,7 +135,9 @@ impl Snapshot<'_> {
         let reasons = [
             (
                 chosen.len() < tasks.len(),
-                if tasks.iter().any(|at| is_solitary(*at)) {
+                if tasks.iter().any(|at| matches!(self.stuck.get(at), Some(Stuck::Orphaned))) {
+                    "orphaned_running_graph_conflict"
+                } else if tasks.iter().any(|at| is_solitary(*at)) {
                     "graph_conflict_or_serial_task"
                 } else {
                     "graph_conflict"
@@ -144,11 +149,20 @@ impl Snapshot<'_> {
                 "task_review_strategy_escalation",
             ),
         ];
-        let held_back =
-            reasons.into_iter().filter_map(|(applies, reason)| applies.then_some(reason)).collect();
+        let held_back = self.held_back(reasons);
         let attempts: Vec<_> =
             chosen.iter().map(|&task| Attempt { task, retry: retry(task) }).collect();
         (!attempts.is_empty()).then_some(Work::Attempts { attempts, held_back })
+    }
+
+    /// Those of `reasons` that apply, and whether any task is left out because it has stalled.
+    fn held_back(
+        &self,
+        reasons: impl IntoIterator<Item = (bool, &'static str)>,
+    ) -> Vec<&'static str> {
+        let has_stalled = self.stuck.values().any(|it| matches!(it, Stuck::Stalled(_)));
+        let all = reasons.into_iter().chain([(has_stalled, "task_review_no_progress")]);
+        all.filter_map(|(applies, reason)| applies.then_some(reason)).collect()
     }
 
     /// Once any repair has crossed tasks, a retry may be the rest of one.
@@ -202,14 +216,17 @@ impl Snapshot<'_> {
             Candidates { tasks, running: &self.schedule.running },
             |_| false,
         );
-        let held_back: &[_] = if chosen.len() < tasks.len() { &["graph_conflict"] } else { &[] };
+        let held_back = self.held_back([
+            (chosen.len() < tasks.len(), "graph_conflict"),
+            (chosen.iter().any(|at| self.lapsed.contains(at)), "task_review_evidence_refresh"),
+        ]);
         (!chosen.is_empty())
             .then(|| Work::Reviews(chosen.into_iter().map(Scope::Task).collect(), held_back))
     }
 
     fn gate(&self) -> Option<Plan> {
         let reasons = self.stuck.values().filter_map(|stuck| match stuck {
-            Stuck::Gate(reason) => Some(reason.as_str()),
+            Stuck::Stalled(reason) | Stuck::Gate(reason) => Some(reason.as_str()),
             _ => None,
         });
         let reasons: Vec<_> = reasons.take(5).collect();

@@ -5,6 +5,7 @@ mod gates;
 mod issue;
 mod observe;
 mod output;
+mod recheck;
 mod size;
 mod survey;
 
@@ -127,13 +128,15 @@ impl Goal {
         let mut items = state.pending_controller_action.iter().flat_map(|batch| &batch.item_states);
         if items.all(|it| it.status.has_ended()) {
             self.ask_git_ahead();
+            self.hash_plan_ahead();
         }
         let is_waiting = !self.observe(config, state, trigger)?;
         let reconciled = if is_waiting {
             self.ingest_usage()?;
             Reconciled::default()
         } else {
-            self.reconcile()?
+            let unproved = self.graph()?.map(|it| recheck::out_of_turn(&it, state.iteration));
+            self.reconcile_but(unproved.unwrap_or_default())?
         };
         if !is_waiting && let Some(graph) = self.graph()? {
             state.note_progress(progress_fingerprint(&graph));
@@ -154,6 +157,14 @@ impl Goal {
         } else {
             Ok(reconciled)
         })
+    }
+
+    /// On a large graph this takes as long as all the other gates, so another core does it meanwhile.
+    fn hash_plan_ahead(&self) {
+        if let Ok(Some(graph)) = self.graph() {
+            // Without a thread, the gate works it out when it gets there.
+            drop(std::thread::Builder::new().spawn(graph.planning_hasher()));
+        }
     }
 
     fn count_usage(&mut self, state: &mut LoopState) -> Result<()> {

@@ -35,7 +35,7 @@ impl Diagnostics {
     ) -> Self {
         let (candidates, held_back) = match work {
             Work::Attempts { attempts, held_back } => (attempts.len(), &held_back[..]),
-            Work::Reviews(scopes, held_back) => (scopes.len(), *held_back),
+            Work::Reviews(scopes, held_back) => (scopes.len(), &held_back[..]),
             Work::PlanningRepair | Work::Wave(_) | Work::Verification(_) => (1, &[][..]),
         };
         let (funded, capacity) =

@@ -1,6 +1,6 @@
 //! Taking the snapshot that a tick decides on, one gate after another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use loopgate_change::{Level, Result};
 use loopgate_core::{Millis, text};
@@ -26,7 +26,7 @@ impl Goal {
         match self.planning_step()? {
             PlanningStep::Nothing => {}
             PlanningStep::Review => {
-                return Ok(Plan::Issue(Work::Reviews(vec![Scope::Planning], &[])));
+                return Ok(Plan::Issue(Work::Reviews(vec![Scope::Planning], Vec::new())));
             }
             PlanningStep::Repair => return Ok(Plan::Issue(Work::PlanningRepair)),
             PlanningStep::Gate(reason) => return Ok(Plan::Gate(reason)),
@@ -36,10 +36,29 @@ impl Goal {
         }
         self.restore_reviews(state, trigger)?;
         let graph = self.tasks()?;
-        match self.snapshot(&graph, config)?.decide() {
-            Some(plan) => Ok(plan),
-            None => self.plan_closeout(config),
+        let snapshot = self.snapshot(&graph, &reconciled.lapsed, config)?;
+        let plan = snapshot.decide();
+        let grounds = snapshot.grounds(plan.as_ref(), config.efficiency.max_parallel as usize);
+        if self.must_prove_all(grounds, &reconciled.unproved)? {
+            let reconciled = self.reconcile()?;
+            return self.plan(config, state, &reconciled, trigger);
         }
+        plan.map_or_else(|| self.plan_closeout(config), Ok)
+    }
+
+    /// Whether a plan rests on every approval, or on one that no longer counts.
+    fn must_prove_all(
+        &self,
+        grounds: Option<BTreeSet<usize>>,
+        unproved: &BTreeSet<usize>,
+    ) -> Result<bool> {
+        let Some(grounds) = grounds else { return Ok(!unproved.is_empty()) };
+        for at in grounds.intersection(unproved) {
+            if !self.standing(&Scope::Task(*at))?.decision.is_approved() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn restore_reviews(&mut self, state: &LoopState, trigger: &str) -> Result<()> {
@@ -61,7 +80,12 @@ impl Goal {
         if has_restored { self.reconcile().map(drop) } else { Ok(()) }
     }
 
-    fn snapshot<'a>(&self, graph: &'a TaskGraph, config: &Config) -> Result<Snapshot<'a>> {
+    fn snapshot<'a>(
+        &self,
+        graph: &'a TaskGraph,
+        lapsed: &'a BTreeSet<usize>,
+        config: &Config,
+    ) -> Result<Snapshot<'a>> {
         let (schedule, tasks) = (self.schedule()?, graph.tasks());
         let mut stuck = BTreeMap::new();
         for &at in &schedule.blocked {
@@ -74,7 +98,7 @@ impl Goal {
             stuck.extend(match tasks[at].review {
                 Some(Decision::NeedsChanges) => Some((at, match self.course_of_task(at, config)? {
                     Course::Repair(context) => Stuck::Repairable(context),
-                    Course::Stalled(reason) => Stuck::Gate(reason),
+                    Course::Stalled(reason) => Stuck::Stalled(reason),
                 })),
                 Some(Decision::Blocked) => {
                     let (id, review) = (&tasks[at].id, self.desk.absolute(&Scope::Task(at).artifact(graph)));
@@ -88,7 +112,8 @@ impl Goal {
         let owners = contexts
             .flat_map(|it| &it.cross_task_scope_owner_ids)
             .filter_map(|id| graph.position(id));
-        Ok(Snapshot { graph, schedule, stuck, owners: owners.collect() })
+
+        Ok(Snapshot { graph, schedule, stuck, lapsed, owners: owners.collect() })
     }
 
     fn why_blocked(&self, graph: &TaskGraph, at: usize, is_deferred: bool) -> Result<Stuck> {
@@ -156,7 +181,7 @@ impl Goal {
                 ))
             }
             decision if decision == Decision::Pending || has_failed_since => {
-                Plan::Issue(Work::Reviews(vec![Scope::Final], &[]))
+                Plan::Issue(Work::Reviews(vec![Scope::Final], Vec::new()))
             }
             _ => self
                 .failing_checks()?

@@ -9,6 +9,7 @@ mod disk;
 mod leases;
 mod planning;
 mod progress;
+mod rechecks;
 mod repairs;
 mod reviews;
 mod simulation;
