@@ -1,12 +1,15 @@
-//! A checkout's commit, branch and dirty paths, from one git process that writes nothing.
+//! A checkout's commit, branch and dirty paths, asked without writing to the repository.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use crate::git::{Git, records};
-use crate::{GitError, Result};
+use crate::capture::scratch_folder;
+use crate::git::{Git, at_once, records};
+use crate::tracked::{Tracked, is_top};
+use crate::{GitError, Repo, Result};
 
 /// Keeps a command line well inside the system's limit.
 const PATHS_AT_ONCE: usize = 2000;
@@ -63,25 +66,28 @@ impl Glance {
 
     /// The same, without looking at the path `skipped`, which is named from `folder`.
     pub fn apart_from(folder: &Utf8Path, skipped: Option<&str>) -> Result<Option<Self>> {
-        let is_top = |it: &&Utf8Path| it.join(".git/HEAD").exists() || it.join(".git").is_file();
-        let Some(root) = folder.ancestors().find(is_top) else { return Ok(None) };
-        let line = "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all";
+        let Some(root) = folder.ancestors().find(|it| is_top(it)) else { return Ok(None) };
         let prefix = folder.strip_prefix(root).unwrap_or(folder);
-        let status =
-            Git::new(root, line).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "0");
-        let exclusion = skipped.map(|path| format!(":(exclude,literal){}", prefix.join(path)));
-        let output = match status.args(exclusion).run() {
+        let skipped = skipped.map(|path| prefix.join(path));
+        let (output, tracked) = match status(root, skipped.as_deref()) {
             Err(GitError::Missing(cause)) if cause.kind() == ErrorKind::NotFound => {
                 return Ok(None);
             }
-            output => output?,
+            answer => answer?,
         };
         let cut = || GitError::Failed {
             command: "status".to_owned(),
             message: "its answer was cut off".to_owned(),
         };
         let mut glance = Self::parse(root, folder, &output).ok_or_else(cut)?;
-        for submodule in std::mem::take(&mut glance.submodules) {
+        // A submodule's own settings and flags can keep its changes from that status.
+        let mut submodules = BTreeSet::from_iter(std::mem::take(&mut glance.submodules));
+        submodules.extend(tracked.submodules.into_iter().filter(|name| {
+            let file = seen_from(prefix, name);
+            !glance.dirty.iter().any(|entry| entry.file == file)
+                && !skipped.iter().any(|skipped| Utf8Path::new(name).starts_with(skipped))
+        }));
+        for submodule in submodules {
             let inside = Self::from_folder(&root.join(&submodule))?.unwrap_or_default().dirty;
             glance.dirty.extend(inside.into_iter().map(|StatusEntry { code, file }| StatusEntry {
                 code,
@@ -156,6 +162,25 @@ impl Glance {
         }
         Ok(all)
     }
+}
+
+/// What `git status` says at `root`, were no file marked to be overlooked. Few checkouts have one.
+fn status(root: &Utf8Path, skipped: Option<&Utf8Path>) -> Result<(Vec<u8>, Tracked)> {
+    let line = "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames \
+                --untracked-files=all --ignore-submodules=none";
+    let exclusion = skipped.map(|path| format!(":(exclude,literal){path}"));
+    let ask = |git: Git| git.env("GIT_OPTIONAL_LOCKS", "0").with_patterns().args(&exclusion).run();
+    let (output, tracked) =
+        at_once(|| ask(Git::new(root, line)), || Tracked::list(root, |line| Git::new(root, line)));
+    let (output, tracked) = (output?, tracked?);
+    if !tracked.has_flags() {
+        return Ok((output, tracked));
+    }
+    let scratch = scratch_folder()?;
+    let index = Repo::discover(root)?.scratch_index(&scratch);
+    index.copy_real()?;
+    tracked.reveal(&index)?;
+    Ok((ask(index.git(line))?, tracked))
 }
 
 /// The way from the folder `prefix` to `file`, both of which start at the top.

@@ -30,7 +30,7 @@ impl Repo {
     /// Whether a commit of everything would leave out this absolute path, which need not exist.
     pub fn is_ignored(&self, path: &camino::Utf8Path) -> Result<bool> {
         // This command takes paths as they are, and refuses to be told so.
-        let question = self.git("check-ignore -q --").env("GIT_LITERAL_PATHSPECS", "0");
+        let question = self.git("check-ignore -q --").with_patterns();
         Ok(question.arg(path).line_if_any()?.is_some())
     }
 
