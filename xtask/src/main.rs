@@ -8,6 +8,7 @@ mod files;
 mod hosts;
 mod real_projects;
 mod sandbox;
+mod soak;
 mod tally;
 mod tidy;
 mod workspace;
@@ -36,6 +37,13 @@ enum Task {
         /// Case files, or folders to search for them [default: fixtures/conformance]
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
+    },
+    /// Run many tasks while runners are killed: none may be lost or doubled, and nothing may leak.
+    Soak {
+        #[command(flatten)]
+        programs: Programs,
+        #[command(flatten)]
+        options: soak::Options,
     },
     /// Check which crate depends on which.
     Tidy,
@@ -101,6 +109,9 @@ fn run(task: Task) -> Result<()> {
         Task::Conformance { programs, paths } => {
             let paths = if paths.is_empty() { vec![fixture("conformance")?] } else { paths };
             conformance::run(&programs.provide(Profile::Debug)?, &paths)
+        }
+        Task::Soak { programs, options } => {
+            soak::run(&programs.provide_only(Profile::Release, &["loop-engineering"])?, &options)
         }
         Task::Tidy => tidy::run(&Workspace::find()?),
         Task::Bench { programs, only } => {
