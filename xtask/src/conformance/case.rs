@@ -16,6 +16,9 @@ pub(super) struct Case {
     pub(super) about: String,
     /// How the original program gets this case wrong, if it does.
     pub(super) original_fails: Option<String>,
+    /// The case is played once for each of these, which it finds in `$EACH`.
+    #[serde(default)]
+    pub(super) each: Vec<String>,
     /// Written into the work folder before the first step.
     #[serde(default)]
     pub(super) files: BTreeMap<RelPath, String>,

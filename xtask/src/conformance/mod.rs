@@ -10,12 +10,13 @@ mod play;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, mpsc};
-use std::{fs, thread};
+use std::{fmt, fs, thread};
 
 use anyhow::{Result, ensure};
 use loopgate_core::Millis;
 use loopgate_process::Command;
 
+use self::case::Case;
 pub(crate) use self::play::play;
 use crate::child::{self, Variables};
 use crate::{files, tally::Tally};
@@ -36,9 +37,34 @@ const FIXED_VARIABLES: [(&str, &str); 7] = [
     ("GIT_COMMITTER_EMAIL", "case@example.com"),
 ];
 
+/// A case, with one value of its `each` if it has that.
+struct Row {
+    file: PathBuf,
+    each: Option<String>,
+}
+
+impl Row {
+    /// A case that cannot be read has one row, which fails with the reason when it is played.
+    fn all_of(file: &Path) -> Vec<Self> {
+        let case = files::read(file).and_then(|text| text.parse::<Case>());
+        let row = |each| Self { file: file.to_owned(), each };
+        match case.map(|case| case.each) {
+            Ok(values) if !values.is_empty() => values.into_iter().map(Some).map(row).collect(),
+            _ => vec![row(None)],
+        }
+    }
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file.display())?;
+        self.each.iter().try_for_each(|each| write!(f, " ({each})"))
+    }
+}
+
 /// Runs the cases at or under `paths` against the programs in the folder `programs`.
 pub(crate) fn run(programs: &Path, paths: &[PathBuf]) -> Result<()> {
-    let cases = Mutex::new(find(paths)?.into_iter());
+    let cases = Mutex::new(find(paths)?.into_iter().flat_map(|file| Row::all_of(&file)));
     let next = || cases.lock().ok()?.next();
     let mut tally = Tally::default();
     thread::scope(|scope| {
@@ -50,7 +76,7 @@ pub(crate) fn run(programs: &Path, paths: &[PathBuf]) -> Result<()> {
                     .try_for_each(|case| sender.send((stage(&case, programs), case)))
             });
         }
-        results.into_iter().try_for_each(|(result, case)| tally.record(case.display(), result))
+        results.into_iter().try_for_each(|(result, case)| tally.record(case, result))
     })?;
     tally.finish()
 }
@@ -67,8 +93,8 @@ fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 /// Has one case played, in a new work folder and home.
-fn stage(case: &Path, programs: &Path) -> Result<()> {
-    let case = files::absolute(case)?;
+fn stage(row: &Row, programs: &Path) -> Result<()> {
+    let case = files::absolute(&row.file)?;
     let scratch = tempfile::Builder::new().prefix("loopgate-case-").tempdir()?;
     let root = files::absolute(scratch.path())?;
     let (work, home) = (root.join("work"), root.join("home"));
@@ -82,6 +108,7 @@ fn stage(case: &Path, programs: &Path) -> Result<()> {
         ("CASE_DIR".into(), case.parent().unwrap_or(&case).into()),
         ("PATH".into(), child::search_path(&[programs])?),
     ]);
+    variables.extend(row.each.as_ref().map(|each| ("EACH".into(), each.into())));
     // Unlike our path, this link holds when cargo replaces the program during the run.
     let player = Command::new("/proc/self/exe", work).args([PLAY]).args([&case]);
     let output = child::supervised(player, &variables, CASE_LIMIT)?;

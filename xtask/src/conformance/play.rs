@@ -24,6 +24,9 @@ pub(crate) fn play(file: &Path) -> Result<()> {
         files::write(path.as_ref(), text)?;
     }
     let mut bindings = Bindings(env::vars().collect());
+    if let Some(first) = case.each.first() {
+        bindings.0.entry("EACH".to_owned()).or_insert_with(|| first.clone());
+    }
     for (number, step) in (1..).zip(&case.steps) {
         if let Err(error) = play_step(step, &mut bindings) {
             eprintln!("{}", case.about);
