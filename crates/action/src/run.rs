@@ -74,7 +74,7 @@ impl Actions {
         environment.set("LOOP_ACTION_KEY", key.as_str());
         environment.set("LOOP_ACTION_FENCING_TOKEN", fence.0.to_string());
         let command = command.environment(&environment).family(self.family(key, fence).as_ref());
-        let stop = &stop.child();
+        let (command, stop) = (command.outlive_us(), &stop.child());
         // Renewal has its own thread, since a watcher may block on a slow reader.
         let finished = std::thread::scope(|scope| {
             let (_running, over) = mpsc::channel();
@@ -98,7 +98,11 @@ impl Actions {
         let pause = Millis((term.0 / 3).max(10));
         while over.recv_timeout(pause.into()) == Err(RecvTimeoutError::Timeout) {
             // A store that fails is tried again: that is no reason to cut a deployment in half.
-            let renewed = self.change(key, |action, now| action.renew(fence, term, now));
+            let renewed = self.change(key, |action, now| match action.state {
+                // Nor is a lease that was seen to lapse, while nobody else may run the action.
+                State::Unknown if action.fencing_counter == fence => Ok(()),
+                _ => action.renew(fence, term, now),
+            });
             if let Err(ActionError::Refused(..)) = renewed {
                 return run.request();
             }

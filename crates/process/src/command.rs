@@ -124,6 +124,7 @@ pub struct Command {
     pub(crate) family: Option<Family>,
     pub(crate) confinement: Option<Confinement>,
     pub(crate) interrupts_first: bool,
+    pub(crate) outlives_us: bool,
     pub(crate) secrets: Vec<String>,
 }
 
@@ -141,6 +142,7 @@ impl Command {
             family: None,
             confinement: None,
             interrupts_first: false,
+            outlives_us: false,
             secrets: Vec::new(),
         }
     }
@@ -190,6 +192,11 @@ impl Command {
     /// When it has to be ended, sends the child SIGINT and gives it a moment, before anything else.
     pub fn interrupt_first(self) -> Self {
         Self { interrupts_first: true, ..self }
+    }
+
+    /// Lets it run on if we are killed outright, for an effect that is worse half done.
+    pub fn outlive_us(self) -> Self {
+        Self { outlives_us: true, ..self }
     }
 
     /// Blanks these texts out of its output, before anyone sees or keeps that.

@@ -12,13 +12,14 @@
 //! Every call blocks. From async code, make it on a thread that may block.
 //!
 //! Invariant: no descendant outlives its run, unless it both leaves the process group and clears
-//! its environment.
+//! its environment. That holds even if this process is killed; see [`Guardian`].
 
 mod capture;
 mod command;
 mod confine;
 mod descendants;
 mod family;
+mod guardian;
 mod identity;
 mod stop;
 mod supervise;
@@ -27,5 +28,6 @@ pub use capture::Capture;
 pub use command::{Command, End, Environment, Finished, ProcessError, Stream, Watcher};
 pub use confine::{CannotConfine, Confinement};
 pub use family::Family;
+pub use guardian::Guardian;
 pub use identity::System;
 pub use stop::Stop;

@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::capture::conceal;
 use crate::descendants::{Census, Sweep};
+use crate::guardian::Ward;
 use crate::{Capture, Command, End, Finished, Stop, Stream, System, Watcher, stop};
 
 /// How long output is awaited once every known process has gone. Only a stranger can delay it.
@@ -37,6 +38,7 @@ async fn supervise(
     watcher: &SharedWatcher<'_>,
 ) -> io::Result<Finished> {
     let mark = unique_variable();
+    let ward = (!command.outlives_us).then(|| Ward::new(&mark));
     let bystanders = Census::take();
     let started = Instant::now();
     let mut child = match &command.confinement {
@@ -50,6 +52,7 @@ async fn supervise(
         }
     };
     let leader = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()));
+    ward.iter().for_each(|ward| ward.set_group(leader));
     let noted = command.family.as_ref().zip(leader);
     noted.inspect(|(family, leader)| family.note_leader(*leader));
     let is_marked = move |entry: &[u8]| entry.starts_with(mark.as_bytes());
