@@ -1,14 +1,18 @@
 //! Runs tasks until the inbox is empty, several at once if asked.
 
+mod spool;
+
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use loopgate_core::json::{Opaque, Unknown};
 use loopgate_core::{Name, RelPath, TaskId};
-use loopgate_queue::{Folder, Queue};
-use serde::ser::Error;
-use serde::{Serialize, Serializer};
+use loopgate_process::Guardian;
+use loopgate_queue::{Folder, Queue, Status};
+use serde::ser::{Error, SerializeSeq};
+use serde::{Deserialize, Serialize, Serializer};
 
+use self::spool::Spool;
 use crate::tick::TickJson;
 use crate::{Result, Runner, TickStatus};
 
@@ -31,9 +35,10 @@ loopgate_core::words! {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct Line {
     task: TaskId,
-    status: TickStatus,
+    status: Status,
     task_path: RelPath,
     run_path: RelPath,
 }
@@ -41,26 +46,29 @@ struct Line {
 /// The records are read back one at a time as they are printed, so memory does not grow with them.
 struct Runs {
     queue: Queue,
-    lines: Vec<Line>,
+    lines: Spool<Line>,
 }
 
 impl Serialize for Runs {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let view = self.queue.view().map_err(S::Error::custom)?;
-        serializer.collect_seq(self.lines.iter().map(|line| {
+        let mut runs = serializer.serialize_seq(None)?;
+        for line in self.lines.items() {
             let run: Option<Unknown> = view.get(&line.run_path).ok().flatten();
-            TickJson {
+            let status = TickStatus::Ran(line.status);
+            runs.serialize_element(&TickJson {
                 processed: true,
                 queue: self.queue.name(),
-                status: line.status,
-                exit_code: line.status.exit_code(),
+                status,
+                exit_code: status.exit_code(),
                 lock: None,
                 task_path: Some(&line.task_path),
                 run_path: Some(&line.run_path),
                 progress: run.as_ref().and_then(|run| run.get::<Opaque>("progress").ok()?),
                 run,
-            }
-        }))
+            })?;
+        }
+        runs.end()
     }
 }
 
@@ -84,19 +92,20 @@ pub struct Drain {
 }
 
 impl Drain {
-    /// Each task that was run, with how its run ended, in the order in which they began.
-    pub fn tasks(&self) -> impl Iterator<Item = (&TaskId, TickStatus)> {
-        self.runs.lines.iter().map(|line| (&line.task, line.status))
+    /// Each task that was run, with how its run ended, in the order in which they ended.
+    pub fn tasks(&self) -> impl Iterator<Item = (TaskId, TickStatus)> {
+        self.runs.lines.items().map(|line| (line.task, TickStatus::Ran(line.status)))
     }
 }
 
 impl Runner<'_> {
     /// Runs tasks until none is left, a limit is reached or a stop is requested.
     pub fn drain(&self, limits: DrainLimits) -> Result<Drain> {
-        let ticks = AtomicUsize::new(0);
-        let outcomes = self.admitted(|| {
+        let (ticks, lines, _guardian) = (AtomicUsize::new(0), Spool::new(), Guardian::shared());
+        let reasons = self.admitted(|| {
             std::thread::scope(|threads| {
-                let spawn = |_| threads.spawn(|| self.work_off(&ticks, limits.max_tasks.get()));
+                let spawn =
+                    |_| threads.spawn(|| self.work_off(&ticks, limits.max_tasks.get(), &lines));
                 let workers: Vec<_> =
                     (0..limits.workers.min(limits.max_tasks).get()).map(spawn).collect();
                 let outcomes = workers.into_iter().map(|worker| {
@@ -105,9 +114,9 @@ impl Runner<'_> {
                 outcomes.collect::<Result<Vec<_>>>()
             })
         })?;
-        let (lines, reasons): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
-        let mut lines: Vec<_> = lines.into_iter().flatten().collect();
-        lines.sort_by(|a, b| a.run_path.cmp(&b.run_path));
+        let (processed, exit_code) = lines.items().fold((0, 0), |(count, worst), line| {
+            (count + 1, TickStatus::Ran(line.status).exit_code().max(worst))
+        });
 
         let remaining = self.queue.view()?.count(&self.queue.layout().folder(Folder::Inbox))?;
         let (status, stop_reason) = match reasons.into_iter().max().unwrap_or(StopReason::Empty) {
@@ -120,18 +129,22 @@ impl Runner<'_> {
         };
         Ok(Drain {
             queue: self.queue.name().clone(),
-            processed: lines.len(),
+            processed,
             status,
             stop_reason,
             max_tasks: limits.max_tasks,
             remaining,
-            exit_code: lines.iter().any(|line| line.status.exit_code() != 0).into(),
+            exit_code,
             runs: Runs { queue: self.queue.clone(), lines },
         })
     }
 
-    fn work_off(&self, ticks: &AtomicUsize, max_ticks: usize) -> Result<(Vec<Line>, StopReason)> {
-        let mut lines = Vec::new();
+    fn work_off(
+        &self,
+        ticks: &AtomicUsize,
+        max_ticks: usize,
+        lines: &Spool<Line>,
+    ) -> Result<StopReason> {
         let reason = loop {
             if self.stop.is_requested() {
                 break StopReason::Interrupted;
@@ -149,12 +162,12 @@ impl Runner<'_> {
                 ticks.fetch_sub(1, Ordering::SeqCst);
                 break tick.lock().map_or(StopReason::Empty, |_| StopReason::Locked);
             };
-            lines.push(Line {
+            lines.push(&Line {
                 task: run.task_id.clone(),
-                status: tick.status(),
+                status: run.status,
                 task_path: run.task_path.clone(),
                 run_path: run.run_path.clone(),
-            });
+            })?;
             if tick.needs_login() {
                 tracing::warn!("{}", tick.reasons().join(" "));
                 // No other thread takes a further task either.
@@ -162,6 +175,6 @@ impl Runner<'_> {
                 break StopReason::LoginRequired;
             }
         };
-        Ok((lines, reason))
+        Ok(reason)
     }
 }
