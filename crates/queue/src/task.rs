@@ -265,6 +265,18 @@ impl Task {
         self.finished_at = Some(now);
     }
 
+    /// The time in the id of a run that starts `now`.
+    ///
+    /// Runs are ordered by their ids, so it is after that of the last, even if the clock went back.
+    pub fn next_run_stamp(&self, now: Timestamp) -> Timestamp {
+        let last = || {
+            let (stamp, _) = self.run_path.as_ref()?.file_name().split_once('_')?;
+            let (day, time) = stamp.split_once('T')?;
+            format!("{day}T{}", time.replacen('-', ":", 2).replace('-', ".")).parse().ok()
+        };
+        last().map_or(now, |last: Timestamp| now.max(last + loopgate_core::Millis(1)))
+    }
+
     /// Its place in line. This is never before its id.
     pub(crate) fn turn(&self) -> String {
         let after_step = self.project_continued_at.map(|at| format!("{}~", at.stamp()));

@@ -48,7 +48,9 @@ impl Runner<'_> {
     ) -> Result<Call, Halt> {
         let (meter, stop) = (&*planned.meter, &errand.shell.stop);
         loop {
-            if stop.is_requested() || meter.exhausted().is_some() {
+            // A runner that has just woken may get here before its keeper has seen the lease go.
+            let is_lost = self.queue.is_held(&planned.claim).is_ok_and(|is_held| !is_held);
+            if is_lost || stop.is_requested() || meter.exhausted().is_some() {
                 return Err(Halt::Stopped);
             }
             let call = self.start(planned, errand, journal).map_err(Halt::on(Attempt::Error))?;

@@ -1,7 +1,7 @@
 //! Renews a task's lease while its work goes on, and stops the work when the lease is lost.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use loopgate_process::Stop;
 use loopgate_queue::{Claim, Task};
@@ -25,17 +25,21 @@ impl Runner<'_> {
         let renew_every = Duration::from(claim.term()) / 3;
         std::thread::scope(|threads| {
             threads.spawn(move || {
-                let mut renewed = Instant::now();
+                // By the clock that dates the lease, so that a jump or a suspend renews it at once.
+                let now = || self.workspace.store.now();
+                let mut renewed = now();
                 while ended.recv_timeout(WATCH_INTERVAL.min(renew_every))
                     == Err(RecvTimeoutError::Timeout)
                 {
                     if meter.is_out_of_time() || self.is_superseded(&claim.task) {
                         stop.request();
                     }
-                    let is_held = if renewed.elapsed() < renew_every && !meter.is_due() {
+                    let is_fresh = (renewed..renewed + renew_every.into()).contains(&now());
+                    let is_held = if is_fresh && !meter.is_due() {
                         self.queue.is_held(claim).map_err(Into::into)
                     } else {
-                        self.renew(claim, meter).inspect(|_| renewed = Instant::now())
+                        let asked = now();
+                        self.renew(claim, meter).inspect(|_| renewed = asked)
                     };
                     match is_held {
                         Ok(true) => {}

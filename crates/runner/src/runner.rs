@@ -228,7 +228,7 @@ impl<'a> Runner<'a> {
         if assignment.job.is_some() {
             documents.put_bytes(files.prompt(), body.clone().into());
         }
-        let (run_id, run_path) = documents.first_free(started_at, |at| {
+        let (run_id, run_path) = documents.first_free(task.next_run_stamp(started_at), |at| {
             let id = RunId::of_task(at, &task.id);
             (id.clone(), layout.run(&id))
         })?;
