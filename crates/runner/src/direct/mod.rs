@@ -229,8 +229,11 @@ impl<'a> Direct<'a> {
                 return Ok(None);
             }
             report.checkout_changed = receipt.origin().drift(&self.repo)?;
-            self.repo.apply(self.repo.tree_of(receipt.origin().base)?, &patch)?;
-            Ok(None)
+            match self.repo.apply(self.repo.tree_of(receipt.origin().base)?, &patch) {
+                // Another command may have applied it meanwhile.
+                Err(error) if !self.repo.has_applied(&patch) => Err(error.into()),
+                _ => Ok(None),
+            }
         };
         report.apply_error = apply().unwrap_or_else(|error| Some(error.to_string()));
         report.applied = report.apply_error.is_none();
