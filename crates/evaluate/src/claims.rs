@@ -1,5 +1,7 @@
 //! Waves: handing out tasks, claiming their worktrees, and clearing those away.
 
+use std::time::Duration;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{Name, RelPath};
 use loopgate_merge::{Cleanup, Receipt, clean_up, create, merge, register};
@@ -10,6 +12,9 @@ use serde::Serialize;
 use crate::briefs::{Brief, TaskBrief, role};
 use crate::event::Event;
 use crate::{Held, Loop, Mark, Result, Run, Step, Subject, TaskStatus};
+
+/// The claims ahead may each have a very large tree to check out.
+const CLAIM_PATIENCE: Duration = Duration::from_secs(600);
 
 /// The tasks that can be built side by side now.
 #[derive(Serialize)]
@@ -84,6 +89,9 @@ impl Loop {
 
     /// Puts a task's worktree under its contract, and makes the worktree if there is none.
     pub fn claim(&self, id: &str, worktree: Option<&Utf8Path>) -> Result<Claimed> {
+        self.live_run()?.claimable(id)?;
+        // One at a time, so that no claim meets half a worktree, and none that loses leaves one.
+        let _lock = self.plane.lock("claim", CLAIM_PATIENCE)?;
         let seen = self.live_run()?;
         let at = seen.claimable(id)?;
         let id = seen.tasks()[at].id.clone();

@@ -200,12 +200,13 @@ impl Loop {
         by: Option<&str>,
     ) -> Result<Moved> {
         let seen = self.live_run()?;
+        let turn = self.turn_from(&seen)?;
         // What was in the way of a merge may have gone, and then there is nothing to fix.
         let unmerged = seen.unmerged().filter(|_| decision == Resolution::Retry && task.is_none());
         let judged = unmerged.and_then(|task| Some((&task.id, task.mark.as_ref()?.head)));
         let receipt = judged.and_then(|(id, tip)| self.merge_task(id, tip).ok());
         let mark = Tree::open(&self.plane, &Checkout::default())?.mark()?;
-        let (run, ()) = self.update_from(&seen, |transaction, run| {
+        let (run, ()) = self.update_in(turn, |transaction, run| {
             match &receipt {
                 Some(receipt) => {
                     run.settle_merged();
@@ -252,6 +253,7 @@ impl Loop {
     pub fn select(&self, word: &str, note: &str, by: Option<&str>) -> Result<Moved> {
         let seen = self.live_run()?;
         let choice = seen.choice(word.trim())?;
+        let turn = self.turn_from(&seen)?;
         let receipt = match choice {
             Choice::Winner(at) if !self.options.leaves_merging => {
                 let Task { id, mark, .. } = &seen.tasks()[at];
@@ -261,7 +263,7 @@ impl Loop {
             _ => None,
         };
         let mark = Tree::open(&self.plane, &Checkout::default())?.mark()?;
-        let (run, _) = self.update_from(&seen, |transaction, run| {
+        let (run, _) = self.update_in(turn, |transaction, run| {
             let person = by.unwrap_or("the person who chose");
             run.select(choice, person, note, transaction.now().into());
             run.accept(mark, seen.step);

@@ -1,6 +1,6 @@
 use loopgate_contract::{SuiteOptions, release};
 use loopgate_core::{Digest, RelPath, TaskId, Timestamp};
-use loopgate_plane::{Audit, Checkout, Plane};
+use loopgate_plane::{Audit, Checkout, Plane, Turn};
 use loopgate_process::Stop;
 use loopgate_stage::Staged;
 use loopgate_store::Transaction;
@@ -55,7 +55,16 @@ impl Loop {
         &self,
         change: impl FnOnce(&mut Transaction, &mut Run) -> Result<T>,
     ) -> Result<(Run, T)> {
-        let mut transaction = self.plane.begin()?;
+        self.update_in(self.plane.turn()?, change)
+    }
+
+    /// Like [`Self::update`], at the end of a turn that was taken earlier.
+    pub(crate) fn update_in<T>(
+        &self,
+        turn: Turn<'_>,
+        change: impl FnOnce(&mut Transaction, &mut Run) -> Result<T>,
+    ) -> Result<(Run, T)> {
+        let mut transaction = turn.begin()?;
         let mut run = ledger::load(&transaction, &self.plane)?.ok_or_else(no_run)?;
         let transitions = run.transitions;
         let answer = change(&mut transaction, &mut run)?;
@@ -64,7 +73,22 @@ impl Loop {
         }
         ledger::save(&mut transaction, &self.plane, &run)?;
         transaction.commit()?;
+        drop(turn);
         Ok((run, answer))
+    }
+
+    /// Takes the turn if the run passes `check`. It then stays as it is until [`Self::update_in`].
+    ///
+    /// A merge cannot be taken back, so it is made between the two.
+    pub(crate) fn turn_if(&self, check: impl FnOnce(&Run) -> Result<()>) -> Result<Turn<'_>> {
+        let turn = self.plane.turn()?;
+        let run = ledger::load(&turn.begin()?, &self.plane)?.ok_or_else(no_run)?;
+        check(&run).map(|()| turn)
+    }
+
+    /// Takes the turn if the run stands as it was `seen`.
+    pub(crate) fn turn_from(&self, seen: &Run) -> Result<Turn<'_>> {
+        self.turn_if(|run| if seen.stands_as(run) { Ok(()) } else { Err(moved_on(run).into()) })
     }
 
     /// Like [`Self::update`], for a change that rests on what was found while the run was `seen`.
@@ -73,12 +97,7 @@ impl Loop {
         seen: &Run,
         change: impl FnOnce(&mut Transaction, &mut Run) -> Result<T>,
     ) -> Result<(Run, T)> {
-        self.update(|transaction, run| {
-            if !seen.stands_as(run) {
-                return Err(moved_on(run).into());
-            }
-            change(transaction, run)
-        })
+        self.update_in(self.turn_from(seen)?, change)
     }
 
     /// Traces something that changes no state.

@@ -13,6 +13,6 @@ mod plane;
 pub use audit::{Audit, Seconds, read_trace};
 pub use home::Home;
 pub use plane::{
-    Checkout, Plane, RUNTIME_FOLDER, WORKING_FOLDERS, WORKTREES_FOLDER, is_definition,
+    Checkout, Plane, RUNTIME_FOLDER, Turn, WORKING_FOLDERS, WORKTREES_FOLDER, is_definition,
     is_working_file,
 };

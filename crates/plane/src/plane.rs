@@ -1,4 +1,4 @@
-use std::{sync::OnceLock, time::Duration};
+use std::{fs::File, sync::OnceLock, time::Duration};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{Name, RelPath};
@@ -143,9 +143,19 @@ impl Plane {
 
     /// Opens the project for writing. The lock is not re-entrant, and slow work stays outside it.
     pub fn begin(&self) -> Result<Transaction> {
-        let mut transaction = self.begin_in_workspace(LOCK_PATIENCE)?;
-        self.home.register(&mut transaction, self.project()?, &self.root)?;
-        Ok(transaction)
+        self.turn()?.begin()
+    }
+
+    /// Keeps every other [`Self::begin`] waiting. Readers and the hook go on.
+    pub fn turn(&self) -> Result<Turn<'_>> {
+        Ok(Turn { plane: self, _lock: self.lock("turn", LOCK_PATIENCE)? })
+    }
+
+    /// Takes the project's kernel lock `name`.
+    pub fn lock(&self, name: &str, patience: Duration) -> Result<File> {
+        self.hide_runtime(&Checkout::default())?;
+        let folder = self.absolute(&Checkout::default().runtime().join(".store"));
+        local::lock(&folder.join(format!("{name}.lock")), patience)
     }
 
     /// Like [`Self::begin`], for a change that leaves the home alone, with a limit on the wait.
@@ -160,6 +170,22 @@ impl Plane {
     pub fn hide_runtime(&self, checkout: &Checkout) -> Result<()> {
         let ignore = self.absolute(&checkout.runtime().join(".gitignore"));
         if ignore.exists() { Ok(()) } else { local::write(&ignore, b"*\n") }
+    }
+}
+
+/// The sole right to change a project, for a merge that must still be wanted when it is recorded.
+pub struct Turn<'a> {
+    plane: &'a Plane,
+    _lock: File,
+}
+
+impl Turn<'_> {
+    /// [`Plane::begin`], for the holder of the turn.
+    pub fn begin(&self) -> Result<Transaction> {
+        let Plane { home, root, .. } = self.plane;
+        let mut transaction = self.plane.begin_in_workspace(LOCK_PATIENCE)?;
+        home.register(&mut transaction, self.plane.project()?, root)?;
+        Ok(transaction)
     }
 }
 

@@ -108,6 +108,14 @@ impl Loop {
                  submit again"
             )]);
         }
+        let turn = self.turn_if(|run| {
+            let is_current =
+                if subject.in_wave { seen.is_same_run(run) } else { seen.stands_as(run) };
+            if !is_current || run.subject(named)? != subject {
+                return Err(moved_on(run).into());
+            }
+            Ok(run.admit_gate(subject, outcome, fingerprint.as_deref())?)
+        })?;
         let receipt = scene.merge(&mut proof)?;
         let workspace = match scene.checkout.task() {
             Some(_) if subject.step == Step::Evaluate => {
@@ -119,12 +127,7 @@ impl Loop {
         let is_accepted = outcome != Outcome::Fail
             && !(subject.step == Step::Evaluate && seen.has_failed_build());
 
-        let (run, ()) = self.update(|transaction, run| {
-            let is_current =
-                if subject.in_wave { seen.is_same_run(run) } else { seen.stands_as(run) };
-            if !is_current || run.subject(named)? != subject {
-                return Err(moved_on(run).into());
-            }
+        let (run, ()) = self.update_in(turn, |transaction, run| {
             run.gate(subject, outcome, Examined { fingerprint, proof })?;
             let task = scene.task.map(|task| &task.id);
             transaction.audit(&Event::LoopGate {

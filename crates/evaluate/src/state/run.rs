@@ -223,7 +223,9 @@ impl Run {
         self.is_same_run(later) && (self.step, self.transitions) == (later.step, later.transitions)
     }
 
+    /// Under the same plan, too: the next one may give a task's id to other work.
     pub(crate) fn is_same_run(&self, later: &Self) -> bool {
         (&self.goal, self.started_at) == (&later.goal, later.started_at)
+            && self.replan_history.len() == later.replan_history.len()
     }
 }
