@@ -65,14 +65,15 @@ pub fn merge(plane: &Plane, registration: &Registration, evaluated: CommitId) ->
     let repository = Identity::of(&repo, plane.root())?;
     // Git's own wording, which hooks that check messages know to let through.
     let message = format!("Merge branch '{}'", branch.trim_start_matches("refs/heads/"));
-    let (primary_ref, primary_tip) = repo.merge(evaluated, &message)?;
+    let managed_path = registration::folder(plane, task);
+    let (primary_ref, primary_tip) = repo.merge(evaluated, &managed_path, &message)?;
     let receipt = Receipt {
         schema: SCHEMA.to_owned(),
         receipt_id: String::new(),
         run_id: registration.run_id.clone(),
         task_id: task.clone(),
         repository,
-        managed_path: registration::folder(plane, task),
+        managed_path,
         branch_ref: branch,
         branch_tip: evaluated,
         primary_checkout: plane.root().to_owned(),

@@ -1,12 +1,16 @@
 //! Merging into the user's branch. The commit is made out of sight, and the checkout only ever
 //! moves forward to it, so no conflict marker or `MERGE_HEAD` can be left behind.
 
+mod submodules;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use camino::Utf8Path;
 use loopgate_core::text::listed;
 use loopgate_store::StoreError;
 
+use self::submodules::moving;
 use crate::capture::scratch_folder;
 use crate::git::{path, records};
 use crate::{CommitId, GitError, Repo, Result, TreeId};
@@ -37,6 +41,12 @@ pub enum Obstacle {
     /// The merge would overwrite these uncommitted paths.
     #[error("uncommitted work is in the way in {}; commit it or move it aside", shown(.0))]
     InTheWay(Vec<PathBuf>),
+    /// The merge removes a submodule that is checked out.
+    #[error("the merge removes the submodule {0}; run `git submodule deinit {0}` first")]
+    SubmoduleRemoved(PathBuf),
+    /// The merge pins a commit that the submodule does not have.
+    #[error("the merge moves the submodule {0} to {1}; fetch that commit there first")]
+    SubmoduleLacks(PathBuf, CommitId),
     /// A hook refused the merge.
     #[error("the {name} hook refused the merge: {output}")]
     Hook {
@@ -73,7 +83,13 @@ impl Repo {
     /// Merges `commit` into the branch that is checked out, and gives that branch and its tip.
     ///
     /// Uncommitted work on other paths stays as it is, staged or not. A failure changes nothing.
-    pub fn merge(&self, commit: CommitId, message: &str) -> Result<(String, CommitId)> {
+    /// Submodules that are checked out follow, with commits from the checkout `source` if need be.
+    pub fn merge(
+        &self,
+        commit: CommitId,
+        source: &Utf8Path,
+        message: &str,
+    ) -> Result<(String, CommitId)> {
         let lock = self.lock()?;
         self.undo_cut_short()?;
         let (Some(branch), Some(head)) = (self.branch()?, self.head()?) else {
@@ -88,8 +104,9 @@ impl Repo {
         let (tree, conflict) =
             if is_ahead { (self.tree_of(commit)?, None) } else { self.merged_tree(head, commit)? };
         require_none(conflict.into_iter().chain(self.in_the_way(self.tree_of(head)?, tree)?))?;
+        let moves = self.submodule_moves([self.tree_of(head)?, tree], source, Path::new(""))?;
         let tip = if is_ahead { commit } else { self.commit_merge(tree, [head, commit], message)? };
-        self.move_forward(&lock, &branch, head, tip)?;
+        moving(&moves, || self.move_forward(&lock, &branch, head, tip))?;
         Ok((branch, tip))
     }
 

@@ -106,6 +106,12 @@ impl Repo {
         Ok(self.entry(tree, path)?.is_some())
     }
 
+    /// The commit that a tree pins at `path`, if it has a submodule there.
+    pub(crate) fn pinned(&self, tree: TreeId, path: &Path) -> Result<Option<CommitId>> {
+        let entry = self.entry(tree, path)?.filter(|(kind, _)| *kind == EntryKind::Commit);
+        Ok(entry.map(|(_, id)| CommitId(id)))
+    }
+
     /// Every file in a tree.
     pub fn files(&self, tree: TreeId) -> Result<Vec<File>> {
         let entries =
@@ -132,7 +138,7 @@ impl Repo {
         if old == new {
             return Ok(Vec::new());
         }
-        let diff = self.git("diff-tree -r -z --name-status --no-renames");
+        let diff = self.git("diff-tree -r -z --name-status --no-renames --ignore-submodules=none");
         let output = diff.args([old, new].map(String::from)).run()?;
         let records: Vec<_> = records(&output).collect();
         let change =
