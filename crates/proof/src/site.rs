@@ -74,6 +74,8 @@ impl Site {
     }
 
     /// A worktree in the folder `parent`, on the branch `<prefix>/<task>`, which starts at `HEAD`.
+    ///
+    /// Commands start in its twin of the folder from which `repo` was discovered.
     pub fn on_branch(repo: &Repo, parent: &Utf8Path, prefix: &str, task: &TaskId) -> Result<Self> {
         let name = ref_safe(task).to_lowercase();
         let (branch, refs) = (format!("{prefix}/{name}"), refs_of(task));
@@ -83,7 +85,13 @@ impl Site {
                 repo.fork_point(&branch)?.or(repo.resolve("HEAD")?).ok_or(ProofError::NoCommit)?
             }
         };
-        Ok(Self::found(&parent.join(name), Some(branch), base, Some(task)))
+        let mut site = Self::found(&parent.join(name), Some(branch), base, Some(task));
+        // A workspace that is no part of the commit has no twin in the worktree.
+        let folder = repo.prefix();
+        if !folder.is_empty() && repo.contains(repo.tree_of(base)?, folder.as_ref())? {
+            folder.clone_into(&mut site.origin.folder);
+        }
+        Ok(site)
     }
 
     /// The worktree at `folder`, which was made from `base`, for a task or by someone's hand.
