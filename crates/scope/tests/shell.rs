@@ -1,7 +1,7 @@
 //! What shell lines run.
 #![cfg(test)]
 
-use loopgate_scope::shell::commands;
+use loopgate_scope::shell::{Effect, commands, read};
 use proptest::prelude::*;
 
 /// Each command as `folder: NAME=value word|word`.
@@ -68,6 +68,62 @@ fn the_script_is_the_file_that_runs() {
 fn deep_nesting_is_survived() {
     let line = format!("{}a{}", "( ".repeat(20_000), " )".repeat(20_000));
     assert_eq!(listed(&line), [": a"]);
+}
+
+fn effects(line: &str) -> Vec<Effect> {
+    read(line, &[("HOME", "/home/me")]).effects
+}
+
+#[test]
+fn a_write_is_seen_however_it_is_spelt() {
+    for (line, file) in [
+        ("touch src/{a,../b}", "src/../b"),
+        ("mv a{,.bak}", "a"),
+        ("touch a{a..c}", "ab"),
+        ("tou\\\nch a", "a"),
+        ("echo\n\\rm a", "a"),
+        (r"$'\x72\155' a", "a"),
+        (r#"r$"m" a"#, "a"),
+        (r#"d=a; rm "$d"b"#, "ab"),
+        ("rm${IFS}a", "a"),
+        ("f=~/a; rm $f", "/home/me/a"),
+        ("rm '~/a'", "~/a"),
+        (": <>a", "a"),
+        ("bash <<< 'rm a'", "a"),
+        ("trap 'rm a' EXIT", "a"),
+        ("eval -- 'rm a'", "a"),
+        ("flock lock -c 'rm a'", "a"),
+        ("env -S 'rm -f' a", "a"),
+        ("env - ionice -c 3 rm a", "a"),
+        (r##"sh -c "# $(rm a)""##, "a"),
+        (r"echo `echo \`rm a\``", "a"),
+        ("cat <<E\nNever run `rm a`.\nE", "a"),
+        ("cat <<E\n  $(rm a)\nE", "a"),
+    ] {
+        let found = effects(line);
+        let is_write = |effect: &Effect| matches!(effect, Effect::Write(path, _) if path == file);
+        assert!(found.iter().any(is_write), "{line}: {found:?}");
+    }
+}
+
+#[test]
+fn what_is_only_text_does_nothing() {
+    for line in [
+        "cat <<'E'\nNever run `rm a` or\n  $(rm a)\nE",
+        "cat <<'E'\n\\begin{a}\nE",
+        "cat <<E\nNever run \\`rm a\\`.\nE",
+        "echo '`rm a`' \"a <> b\" # `rm a`",
+        "trap - EXIT; git log HEAD@{1} -- '{a,b}'",
+    ] {
+        assert_eq!(effects(line), [], "{line}");
+    }
+}
+
+#[test]
+fn a_line_that_is_broken_or_multiplies_is_unread() {
+    for line in ["{rm,a}".to_owned(), "{a,b}".repeat(60), "eval $(".repeat(15) + &")".repeat(15)] {
+        assert!(effects(&line).iter().any(|effect| matches!(effect, Effect::Unread(_))), "{line}");
+    }
 }
 
 fn quote(word: &str) -> String {

@@ -112,9 +112,9 @@ fn mentions_protected(text: &str) -> bool {
 }
 
 fn inline_code(call: &Call) -> Option<&str> {
-    call.line
-        .as_deref()
-        .filter(|_| call.blind.iter().any(|effect| matches!(effect, Effect::Code(_))))
+    call.line.as_deref().filter(|_| {
+        call.blind.iter().any(|effect| matches!(effect, Effect::Code(_) | Effect::Unread(_)))
+    })
 }
 
 /// What a worker may not do, with or without a contract.
@@ -166,6 +166,7 @@ pub(super) fn breaches(
         Effect::Sweep(what) => {
             Some(format!("{what} can change files that it does not name; name each file instead"))
         }
+        Effect::Unread(why) => Some(format!("{why}; run it as several simpler ones")),
         Effect::Unseen(what) | Effect::Code(what) if contract.is_read_only() => {
             let way = if contract.owed().is_some() {
                 " (run its tests, or a script in a folder that it may write)"

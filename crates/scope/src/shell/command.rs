@@ -1,5 +1,8 @@
+use std::iter::{empty, once};
+
 use super::programs::{
-    INTERPRETERS, Interpreter, LAUNCHER_VALUED, LAUNCHERS, SCRIPT_ENDINGS, SHELL, WRAPPERS,
+    ENV_VALUED, INTERPRETERS, Interpreter, LAUNCHER_VALUED, LAUNCHERS, SCRIPT_ENDINGS, SHELL,
+    SPLITS, WRAPPERS,
 };
 use crate::resolve;
 
@@ -58,12 +61,29 @@ impl Command {
         SHELL.runs(&self.words) && self.script().is_none() && self.inner_line().is_none()
     }
 
+    /// About how many bytes it and its effects take.
+    pub(super) fn size(&self) -> usize {
+        let set = self.assignments.iter().flat_map(|(name, value)| [name, value]);
+        let own: usize = set.chain(&self.words).map(|text| size_of::<String>() + text.len()).sum();
+        // A path that is written starts at the folder, and a copy repeats its destination.
+        let longest = self.words.iter().map(String::len).max().unwrap_or(0);
+        let repeats = ["cp", "mv", "ln", "install", "rsync", "find", "xargs", "parallel"];
+        let is_repeated = repeats.contains(&self.program())
+            || self.arguments().first().is_some_and(|it| it == "mv");
+        let marks = self.words.iter().map(|word| word.matches("{}").count()).sum::<usize>();
+        let each = self.folder.len() + if is_repeated { longest } else { 0 };
+        size_of::<Self>() + own + (self.words.len() + marks + 1) * each
+    }
+
     /// The commands that it starts on others' behalf. What `xargs` will add is a variable.
-    pub(super) fn started(&self) -> Vec<Self> {
-        let start = |words: Vec<String>| Self { words, ..self.clone() }.unwrapped();
+    pub(super) fn started(&self) -> Box<dyn Iterator<Item = Self> + '_> {
+        let start = |words: Vec<String>| {
+            let (assignments, folder) = (self.assignments.clone(), self.folder.clone());
+            Self { assignments, words, folder }.unwrapped()
+        };
         let arguments = self.arguments();
         if let Some(rest) = LAUNCHERS.iter().find_map(|launcher| after(launcher, &self.words)) {
-            return vec![start(split_options(rest, LAUNCHER_VALUED).1.to_vec())];
+            return Box::new(once(start(split_options(rest, LAUNCHER_VALUED).1.to_vec())));
         }
         match self.program() {
             "xargs" | "parallel" => {
@@ -71,22 +91,40 @@ impl Command {
                 let (options, words) = split_options(arguments, &valued);
                 let words = match value(options, &["-I"]) {
                     Some(mark) => words.iter().map(|word| word.replace(mark, "$input")).collect(),
-                    None if words.is_empty() => return Vec::new(),
+                    None if words.is_empty() => return Box::new(empty()),
                     None => [words, &["$input".to_owned()]].concat(),
                 };
-                vec![start(words)]
+                Box::new(once(start(words)))
             }
             "find" => {
                 let is_action = |word: &String| matches!(&**word, "-exec" | "-execdir" | "-ok");
                 let actions = arguments.split(is_action).skip(1);
-                let each = |action: &[String], top: &str| {
+                let each = move |action: &[String], top: &str| {
                     let words = action.iter().take_while(|word| *word != ";" && *word != "+");
                     start(words.map(|word| word.replace("{}", &format!("{top}/"))).collect())
                 };
-                let tops = super::writers::searched(arguments);
-                actions.flat_map(|action| tops.iter().map(move |top| each(action, top))).collect()
+                let tops = move || super::writers::searched(arguments).into_iter();
+                Box::new(actions.flat_map(move |action| tops().map(move |top| each(action, top))))
             }
-            _ => Vec::new(),
+            _ => Box::new(empty()),
+        }
+    }
+
+    /// The line that it has the shell itself run, now or later.
+    pub(super) fn evaluated(&self) -> Option<String> {
+        let arguments = self.arguments();
+        let operands = if arguments.first()? == "--" { &arguments[1..] } else { arguments };
+        match (self.program(), operands) {
+            ("eval", _) => Some(operands.join(" ")),
+            ("trap", [action, _, ..]) if !action.starts_with('-') => Some(action.clone()),
+            ("watch", _) => Some(split_options(arguments, &["-n", "--interval"]).1.join(" ")),
+            ("flock", _) => value(arguments, &["-c", "--command"]).map(str::to_owned),
+            ("env", _) => {
+                let (options, rest) = split_options(arguments, ENV_VALUED);
+                let rest = shlex::try_join(rest.iter().map(String::as_str)).ok()?;
+                Some(format!("env {} {rest}", value(options, SPLITS)?))
+            }
+            _ => None,
         }
     }
 
@@ -109,9 +147,16 @@ impl Command {
         while let Some(wrapper) = WRAPPERS.iter().find(|w| w.names.contains(&program(words))) {
             let (options, operands) = split_options(&words[1..], wrapper.valued);
             let rest = operands.get(wrapper.operands..).unwrap_or_default();
+            // A lone dash empties the environment.
+            let rest = rest.split_first().filter(|(it, _)| *it == "-").map_or(rest, |(_, it)| it);
+            let takes_line = match program(words) {
+                "env" => value(options, SPLITS).is_some(),
+                "flock" => rest.first().is_some_and(|it| it == "-c" || it == "--command"),
+                _ => false,
+            };
             let assignments: Vec<_> = rest.iter().map_while(|word| assignment(word)).collect();
             let only_looks_up = program(words) == "command" && has_flag(options, &["-v", "-V"]);
-            if assignments.len() == rest.len() || only_looks_up {
+            if assignments.len() == rest.len() || only_looks_up || takes_line {
                 break;
             }
             if let Some(folder) = value(options, &["-C", "--chdir"]) {

@@ -31,6 +31,8 @@ pub enum Effect {
     Unseen(String),
     /// Runs code that is in the line itself, but cannot be read as shell.
     Code(String),
+    /// May do anything, since a part of the line cannot be read. The text says why.
+    Unread(&'static str),
 }
 
 pub(super) fn is_computed(word: &str) -> bool {

@@ -4,8 +4,12 @@ mod command;
 mod effect;
 mod git;
 mod programs;
+mod quoting;
+mod room;
 mod syntax;
+mod tree;
 mod variables;
+mod word;
 mod writers;
 
 pub use command::Command;
@@ -36,6 +40,8 @@ pub struct Reading {
 }
 
 /// Reads `line`, filling in `variables` and those that the line itself sets.
+///
+/// Time and memory grow only with its length. One that stands for more is an [`Effect::Unread`].
 ///
 /// ```
 /// use loopgate_scope::shell::{Effect, Reach, read};

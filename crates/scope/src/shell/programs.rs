@@ -9,17 +9,27 @@ pub(super) struct Wrapper {
     pub(super) operands: usize,
 }
 
+/// The options with which `env` is given a line to split.
+pub(super) const SPLITS: &[&str] = &["-S", "--split-string"];
+pub(super) const ENV_VALUED: &[&str] = &["-u", "--unset", "-C", "--chdir", "-S", "--split-string"];
+
 pub(super) const WRAPPERS: &[Wrapper] = &[
-    Wrapper { names: &["env"], valued: &["-u", "--unset", "-C", "--chdir"], operands: 0 },
+    Wrapper { names: &["env"], valued: ENV_VALUED, operands: 0 },
     Wrapper { names: &["exec"], valued: &["-a"], operands: 0 },
     Wrapper { names: &["time"], valued: &["-f", "--format", "-o", "--output"], operands: 0 },
     Wrapper { names: &["timeout"], valued: &["-s", "--signal", "-k", "--kill-after"], operands: 1 },
     Wrapper { names: &["nice"], valued: &["-n", "--adjustment"], operands: 0 },
+    Wrapper { names: &["ionice"], valued: &["-c", "--class", "-n", "--classdata"], operands: 0 },
+    Wrapper { names: &["taskset", "chrt"], valued: &[], operands: 1 },
     Wrapper { names: &["stdbuf"], valued: &["-i", "-o", "-e"], operands: 0 },
     Wrapper { names: &["sudo", "doas"], valued: &["-u", "--user", "-g", "-p"], operands: 0 },
     Wrapper { names: &["flock"], valued: &["-w", "--timeout", "-E"], operands: 1 },
     Wrapper { names: &["busybox", "setsid", "xvfb-run"], valued: &[], operands: 0 },
-    Wrapper { names: &["builtin", "command", "cross-env", "nohup"], valued: &[], operands: 0 },
+    Wrapper {
+        names: &["builtin", "command", "coproc", "cross-env", "nohup"],
+        valued: &[],
+        operands: 0,
+    },
 ];
 
 /// The words that run a command or a script in a project's own environment.

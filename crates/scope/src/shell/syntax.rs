@@ -2,13 +2,17 @@
 
 use std::collections::HashMap;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
 use super::command::{Command, assignment};
+use super::quoting::in_backticks;
+use super::room::{PARSING, Room};
+use super::tree::{self, child, children};
 use super::variables::Variables;
+use super::word::{Word, words};
 use super::{Effect, Reach, Reading, effect};
 
-/// How many levels of `sh -c` are opened. A deeper one is listed, but not what it runs.
+/// How many levels of `sh -c` are opened. A deeper one ends the reading.
 const MAX_NESTED_SHELLS: usize = 16;
 
 enum Step<'tree> {
@@ -16,40 +20,41 @@ enum Step<'tree> {
     ReturnTo(String),
 }
 
-/// What the grammar hangs on a statement, though it belongs to the last command in it.
-#[derive(Default)]
-struct Trailing<'tree> {
-    words: Vec<Node<'tree>>,
-    input: Option<String>,
-}
-
+/// Each method that returns an `Option<()>` stops once there is no more room.
 struct Reader {
     found: Reading,
     /// With none, words stay as they are written and only commands are listed.
     variables: Option<Variables>,
     /// The folders to which `cd -` and `popd` go back.
     left: Vec<String>,
+    room: Room,
 }
 
 pub(super) fn read(line: &str, variables: Option<Variables>) -> Reading {
-    let mut reader = Reader { found: Reading::default(), variables, left: Vec::new() };
-    reader.line(line, String::new(), 0);
+    let room = Room::for_line(line);
+    let mut reader = Reader { found: Reading::default(), variables, left: Vec::new(), room };
+    if reader.line(line, String::new(), 0).is_none() {
+        reader.found.effects.push(Effect::Unread("the command is too intricate to read"));
+    }
     reader.found
 }
 
 impl Reader {
     /// Reads `line`, which starts in `folder` inside `depth` other shells.
-    fn line(&mut self, line: &str, mut folder: String, depth: usize) {
-        let mut parser = Parser::new();
-        parser
-            .set_language(&tree_sitter_bash::LANGUAGE.into())
-            .expect("the grammar fits the parser");
-        let Some(tree) = parser.parse(line, None) else { return };
+    fn line(&mut self, line: &str, mut folder: String, depth: usize) -> Option<()> {
+        if depth > MAX_NESTED_SHELLS {
+            return None;
+        }
+        self.room.take(PARSING * (line.len() + 16))?;
+        let (tree, line) = tree::parse(line)?;
+        let line = &*line;
         if tree.root_node().has_error() {
-            self.found.effects.push(Effect::Code("shell syntax that cannot be read".into()));
+            self.found
+                .effects
+                .push(Effect::Unread("the command has shell syntax that cannot be read"));
         }
 
-        let mut trailing = HashMap::new();
+        let mut trailing = HashMap::<_, Vec<_>>::new();
         // The input decides how deep the tree is, so the walk keeps a stack of its own.
         let mut steps = vec![Step::Visit { node: tree.root_node(), parent: "" }];
         while let Some(step) = steps.pop() {
@@ -61,89 +66,131 @@ impl Reader {
                 }
             };
             if keeps_cd_to_itself(node, parent) {
+                self.room.take(folder.len())?;
                 steps.push(Step::ReturnTo(folder.clone()));
             }
+            let mut children = children(node);
             if let Some(variables) = &mut self.variables {
                 variables.enter(&folder);
-                trailing.extend(trailing_of(node, line));
-                let output = output(node, line).map(|target| self.expand(target));
-                self.found
-                    .effects
-                    .extend(output.map(|to| effect::write(&folder, &to, Reach::File)));
-            }
-            let mut children = children(node);
-            let Trailing { words, input } = trailing.remove(&node.id()).unwrap_or_default();
-            if let Some(mut parts) = parts(node, parent) {
-                parts.extend(words);
-                let command = self.command(&parts, line, &folder);
-                folder = self.destination(&command).unwrap_or(folder);
-                if let Some(inner) = command.inner_line().filter(|_| depth < MAX_NESTED_SHELLS) {
-                    // Its substitutions are listed with it.
-                    children.retain(|&child| unquote(child, line) != inner);
+                if let Some(last) = redirected(node) {
+                    trailing.entry(last.id()).or_default().extend(children.iter().skip(1).copied());
                 }
-                self.add(&command, input, depth);
+                self.output(node, line, &folder)?;
+                for inner in tree::backticked(node, line) {
+                    self.line(&inner, folder.clone(), depth + 1)?;
+                }
+                children.retain(|_| !tree::is_backticked(node, line));
+            }
+            if let Some(parts) = parts(node, parent) {
+                let parts = [parts, trailing.remove(&node.id()).unwrap_or_default()].concat();
+                let command = self.command(&parts, line, &folder)?;
+                folder = self.destination(&command).unwrap_or(folder);
+                if let Some(inner) = command.inner_line().filter(|_| self.variables.is_none()) {
+                    // Its substitutions are listed with it.
+                    let mut text = |node| Word::new(&[node], line, None).text(&mut self.room);
+                    children.retain(|&child| text(child).as_deref() != Some(inner));
+                }
+                let input = parts.iter().rev().find_map(|part| self.input(*part, line));
+                self.add(&command, input, depth)?;
             }
             let parent = node.kind();
             steps.extend(children.into_iter().rev().map(|node| Step::Visit { node, parent }));
         }
+        Some(())
     }
 
     /// Lists `command` and what it runs.
-    fn add(&mut self, command: &Command, input: Option<String>, depth: usize) {
+    fn add(&mut self, command: &Command, input: Option<String>, depth: usize) -> Option<()> {
+        self.room.take(command.size())?;
         self.found.commands.push(command.clone());
         if depth >= MAX_NESTED_SHELLS {
-            return self.found.effects.push(Effect::Sweep("a command nested this deep".into()));
+            return None;
         }
         let mut inner = command.inner_line().map(str::to_owned);
         if let Some(variables) = &mut self.variables {
             variables.learn(command);
-            inner = inner.or(input.filter(|_| command.reads_commands()));
-            if command.program() == "eval" {
-                inner = Some(command.arguments().join(" "));
-            }
+            inner = inner.or(input.filter(|_| command.reads_commands())).or(command.evaluated());
             if inner.is_none() {
                 self.found.effects.extend(effect::of(command));
             }
-            command.started().iter().for_each(|started| self.add(started, None, depth + 1));
-        }
-        if let Some(inner) = inner {
-            self.line(&inner, command.folder.clone(), depth + 1);
-        }
-    }
-
-    fn command(&self, parts: &[Node], line: &str, folder: &str) -> Command {
-        let mut command = Command { folder: folder.to_owned(), ..Command::default() };
-        for &part in parts.iter().filter(|part| !part.kind().ends_with("_redirect")) {
-            let written = unquote(part, line);
-            let word = self.expand(written.clone());
-            let is_bare = line.get(part.byte_range()).is_some_and(|text| text.starts_with('$'));
-            if part.kind() == "variable_assignment" && command.words.is_empty() {
-                command.assignments.extend(assignment(&word));
-            } else if is_bare && word != written {
-                command.words.extend(word.split_whitespace().map(str::to_owned));
-            } else {
-                command.words.push(word);
+            for started in command.started() {
+                self.add(&started, None, depth + 1)?;
             }
         }
-        command.unwrapped()
+        inner.map_or(Some(()), |inner| self.line(&inner, command.folder.clone(), depth + 1))
     }
 
-    fn expand(&self, word: String) -> String {
-        self.variables.as_ref().map(|variables| variables.expand(&word)).unwrap_or(word)
+    fn command(&mut self, parts: &[Node], line: &str, folder: &str) -> Option<Command> {
+        let mut command = Command { folder: folder.to_owned(), ..Command::default() };
+        let mut nodes = Vec::new();
+        for &part in parts {
+            if part.kind().ends_with("_redirect") {
+                nodes.extend(after_redirection(part, line));
+            } else {
+                nodes.push(part);
+            }
+        }
+        for nodes in words(&nodes, line) {
+            let word = Word::new(nodes, line, self.variables.as_ref());
+            if nodes[0].kind() != "variable_assignment" {
+                command.words.extend(word.fields(&mut self.room)?);
+            } else if command.words.is_empty() {
+                command.assignments.extend(assignment(&word.text(&mut self.room)?));
+            } else {
+                command.words.push(word.text(&mut self.room)?);
+            }
+        }
+        Some(command.unwrapped())
+    }
+
+    /// Notes the file that `node` opens for writing, if it is such a redirection.
+    fn output(&mut self, node: Node, line: &str, folder: &str) -> Option<()> {
+        let destinations = destinations(node);
+        let Some(target) = words(&destinations, line).next() else { return Some(()) };
+        let operator =
+            line.get(node.start_byte()..target[0].start_byte()).unwrap_or_default().trim();
+        if !operator.contains('>') || target[0].kind() == "process_substitution" {
+            return Some(());
+        }
+        // Before a command's name, the grammar may take the end of the path for that name.
+        if line[target[target.len() - 1].end_byte()..].starts_with('\\') {
+            return None;
+        }
+        for path in Word::new(target, line, self.variables.as_ref()).fields(&mut self.room)? {
+            self.room.take(folder.len())?;
+            if !(operator.ends_with('&') && path.chars().all(|c| c.is_ascii_digit() || c == '-')) {
+                self.found.effects.push(effect::write(folder, &path, Reach::File));
+            }
+        }
+        Some(())
+    }
+
+    /// The text that `node` gives a command to read, if it is a here-document or a here-string.
+    fn input(&mut self, node: Node, line: &str) -> Option<String> {
+        match node.kind() {
+            "heredoc_redirect" => {
+                let body = tree::text(child(node, "heredoc_body")?, line);
+                Some(if tree::expands(node, line) { in_backticks(body) } else { body.to_owned() })
+            }
+            "herestring_redirect" => {
+                let mut nodes = children(node);
+                nodes.retain(|node| node.kind() != "file_descriptor");
+                Word::new(&nodes, line, self.variables.as_ref()).text(&mut self.room)
+            }
+            _ => None,
+        }
     }
 
     fn destination(&mut self, command: &Command) -> Option<String> {
-        if self.variables.is_none() {
-            return command.destination();
-        }
+        let Some(variables) = &self.variables else { return command.destination() };
         let target = match (command.program(), command.arguments().last().map(String::as_str)) {
             ("popd", _) | ("cd", Some("-")) => return self.left.pop(),
-            ("cd", None) => self.expand("~".to_owned()),
-            ("cd" | "pushd", Some(target)) => target.to_owned(),
+            ("cd", None) => variables.value("$HOME").unwrap_or("$HOME"),
+            ("cd" | "pushd", Some(target)) => target,
             _ => return None,
         };
         self.left.push(command.folder.clone());
-        command.destination().or_else(|| Some(effect::join(&command.folder, &target)))
+        command.destination().or_else(|| Some(effect::join(&command.folder, target)))
     }
 }
 
@@ -169,63 +216,26 @@ fn parts<'tree>(node: Node<'tree>, parent: &str) -> Option<Vec<Node<'tree>>> {
     }
 }
 
-/// The file that `node` opens for writing, if it is such a redirection.
-fn output(node: Node, line: &str) -> Option<String> {
-    if node.kind() != "file_redirect" {
-        return None;
-    }
-    let target = node.child_by_field_name("destination")?;
-    let operator = line.get(node.start_byte()..target.start_byte())?.trim();
-    let path = unquote(target, line);
-    let copies = operator.ends_with('&') && path.chars().all(|c| c.is_ascii_digit() || c == '-');
-    (operator.contains('>') && !copies && target.kind() != "process_substitution").then_some(path)
-}
-
-fn trailing_of<'tree>(node: Node<'tree>, line: &str) -> Option<(usize, Trailing<'tree>)> {
-    if node.kind() != "redirected_statement" {
-        return None;
-    }
-    let mut last = node.child_by_field_name("body")?;
+/// The command that the redirections of `node` belong to. The grammar hangs them on the statement.
+fn redirected(node: Node) -> Option<Node> {
+    let mut last =
+        node.child_by_field_name("body").filter(|_| node.kind() == "redirected_statement")?;
     while matches!(last.kind(), "list" | "pipeline" | "negated_command") {
         last = children(last).pop()?;
     }
-    let mut trailing = Trailing::default();
-    for redirect in children(node) {
-        let mut cursor = redirect.walk();
-        trailing.words.extend(redirect.children_by_field_name("destination", &mut cursor).skip(1));
-        let body = children(redirect).into_iter().find(|child| child.kind() == "heredoc_body");
-        trailing.input = body.map(|body| unquote(body, line)).or(trailing.input);
-    }
-    Some((last.id(), trailing))
+    Some(last)
 }
 
-fn unquote(node: Node, line: &str) -> String {
-    let text = line.get(node.byte_range()).unwrap_or_default();
-    let between = |open, close| text.strip_prefix(open)?.strip_suffix(close);
-    match node.kind() {
-        "command_name" | "concatenation" | "variable_assignment" => {
-            node.children(&mut node.walk()).map(|part| unquote(part, line)).collect()
-        }
-        "word" => unescape(text, |_| true),
-        "string" => unescape(between("\"", '"').unwrap_or(text), |c| "\"\\$`".contains(c)),
-        "raw_string" => between("'", '\'').unwrap_or(text).to_owned(),
-        "ansi_c_string" => unescape(between("$'", '\'').unwrap_or(text), |c| "'\\".contains(c)),
-        _ => text.to_owned(),
+fn destinations(node: Node) -> Vec<Node> {
+    if node.kind() != "file_redirect" {
+        return Vec::new();
     }
+    node.children_by_field_name("destination", &mut node.walk()).collect()
 }
 
-fn unescape(text: &str, escapable: fn(char) -> bool) -> String {
-    let mut plain = String::new();
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match chars.next_if(|&next| c == '\\' && (next == '\n' || escapable(next))) {
-            Some('\n') => {}
-            escaped => plain.push(escaped.unwrap_or(c)),
-        }
-    }
-    plain
-}
-
-fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).collect()
+/// The arguments that the grammar takes for part of the redirection before them.
+fn after_redirection<'tree>(node: Node<'tree>, line: &str) -> Vec<Node<'tree>> {
+    let mut after: Vec<_> = node.children_by_field_name("argument", &mut node.walk()).collect();
+    after.extend(words(&destinations(node), line).skip(1).flatten());
+    after
 }

@@ -11,18 +11,22 @@ pub(super) struct Variables {
     values: BTreeMap<String, String>,
     /// Where the line starts.
     start: Option<String>,
+    /// Where it is now, from there.
+    folder: String,
 }
 
 impl Variables {
     pub(super) fn new(known: &[(&str, &str)]) -> Self {
+        let known = [("IFS", " ")].iter().chain(known);
         let values: BTreeMap<_, _> =
-            known.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
-        Self { start: values.get("PWD").cloned(), values }
+            known.map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+        Self { start: values.get("PWD").cloned(), values, folder: String::new() }
     }
 
     /// Keeps `PWD` in step with the line's `cd`s.
     pub(super) fn enter(&mut self, folder: &str) {
-        if let Some(start) = &self.start {
+        if let Some(start) = self.start.as_ref().filter(|_| self.folder != folder) {
+            folder.clone_into(&mut self.folder);
             self.values.insert("PWD".to_owned(), super::effect::join(start, folder));
         }
     }
@@ -47,23 +51,13 @@ impl Variables {
         }
     }
 
-    /// Fills in `~`, `$NAME` and `${NAME}` where the value is known.
-    pub(super) fn expand(&self, word: &str) -> String {
-        let from_home =
-            word.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
-        let word = from_home.map_or_else(|| word.to_owned(), |rest| format!("$HOME{rest}"));
-        let word = word.replace("$(pwd)", "${PWD}").replace("`pwd`", "${PWD}");
-        let mut pieces = word.split('$');
-        let mut expanded = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let end = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let braced = piece.strip_prefix('{').and_then(|inner| inner.split_once('}'));
-            let (name, rest) = braced.unwrap_or(piece.split_at(end.unwrap_or(piece.len())));
-            match self.values.get(name) {
-                Some(value) => expanded.extend([value, rest]),
-                None => expanded.extend(["$", piece]),
-            }
-        }
-        expanded
+    /// What `$NAME`, `${NAME}` or `$(pwd)` stands for, if that is known.
+    pub(super) fn value(&self, expansion: &str) -> Option<&str> {
+        let name = match expansion {
+            "$(pwd)" | "`pwd`" => "PWD",
+            _ => expansion.strip_prefix('$')?,
+        };
+        let braced = name.strip_prefix('{').and_then(|name| name.strip_suffix('}'));
+        self.values.get(braced.unwrap_or(name)).map(String::as_str)
     }
 }

@@ -1,6 +1,5 @@
 //! The hook's process. Hosts run a call whose hook fails, so every failure here is an answer.
 
-use std::io::{self, Read};
 use std::panic::catch_unwind;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{thread, time::Duration};
@@ -8,8 +7,9 @@ use std::{thread, time::Duration};
 use camino::Utf8PathBuf;
 use loopgate_agent::hook::{Event, refusal};
 use loopgate_contract::{Strictness, Surroundings, is_governed};
-use loopgate_core::{json, text::MAX_INPUT_BYTES};
+use loopgate_core::json;
 use loopgate_plane::Home;
+use loopgate_store::local;
 
 use super::settings::{slot, span, strictness};
 use crate::context::{answer, home};
@@ -19,16 +19,9 @@ use crate::failure::Result;
 const DEADLINE: Duration = Duration::from_secs(5);
 const FAILED: &str = "the hook failed to check this call; try a simpler one";
 
-fn input() -> Vec<u8> {
-    let mut bytes = Vec::new();
-    // What is cut short does not parse, and is treated as any bad event is.
-    let _ = io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes);
-    bytes
-}
-
 /// The event on standard input. One that cannot be read has no members.
 pub(crate) fn hook_event() -> Event {
-    json::parse(&input()).unwrap_or_default()
+    local::read_standard_input().ok().and_then(|it| json::parse(&it).ok()).unwrap_or_default()
 }
 
 pub(crate) fn screen() -> Result<u8> {
@@ -43,7 +36,13 @@ pub(crate) fn screen() -> Result<u8> {
         idle_limit: span("ORPHAN_TTL", 3600.0),
         must_be_seen: strictness() != Strictness::Off,
     };
-    let job = Arc::new(Job { event: input(), around, is_answered: Mutex::default() });
+    let input = local::read_standard_input();
+    let unread = input.as_ref().err().map(ToString::to_string);
+    let job =
+        Arc::new(Job { event: input.unwrap_or_default(), around, is_answered: Mutex::default() });
+    if let Some(cause) = unread {
+        return job.answer(job.unchecked(&cause));
+    }
     if !is_slot_valid {
         return job.answer(job.unchecked("TASKPLANE_TASK is not a valid slot"));
     }
