@@ -5,6 +5,7 @@ mod child;
 mod conformance;
 mod demo;
 mod files;
+mod fuzz;
 mod hosts;
 mod real_projects;
 mod sandbox;
@@ -37,6 +38,10 @@ enum Task {
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
     },
+    /// Try each limit on input under caps on memory and processor time.
+    Limits(Programs),
+    /// Feed mutated inputs to the parsers, and check what must hold of each.
+    Fuzz(fuzz::Options),
     /// Check which crate depends on which.
     Tidy,
     /// Time the commands, beside those named by LOOPGATE_PEER_LOOP_ENGINEERING and LOOPGATE_PEER_TP.
@@ -102,6 +107,10 @@ fn run(task: Task) -> Result<()> {
             let paths = if paths.is_empty() { vec![fixture("conformance")?] } else { paths };
             conformance::run(&programs.provide(Profile::Debug)?, &paths)
         }
+        Task::Limits(programs) => {
+            conformance::run(&programs.provide(Profile::Debug)?, &[fixture("limits")?])
+        }
+        Task::Fuzz(options) => fuzz::run(options, &fixture("hosts")?),
         Task::Tidy => tidy::run(&Workspace::find()?),
         Task::Bench { programs, only } => {
             let needed: Vec<_> = only.iter().map(|work| work.program()).collect();

@@ -80,3 +80,27 @@ fn deep_json_is_refused_by_name() {
     let refusal = json::parse::<Opaque>("[".repeat(50_000).as_bytes());
     assert!(matches!(refusal, Err(JsonError::TooDeep)));
 }
+
+#[test]
+fn a_time_is_read_as_tools_print_it_and_never_guessed() {
+    let read = |text: &str| text.parse::<loopgate_core::Timestamp>().map(|time| time.to_string());
+    for text in [
+        " 2025-06-03t08:00z\r",
+        "2025-06-03 10:00:00+02:00",
+        "2025-06-03 10:00:00 +0200",
+        "2025-06-03 08:00:00.000 UTC",
+        "Tue Jun  3 08:00:00 UTC 2025",
+        "Tue Jun 3 10:00:00 2025 +0200",
+        "Tue, 03 Jun 2025 08:00:00 GMT",
+    ] {
+        assert_eq!(read(text).as_deref(), Ok("2025-06-03T08:00:00.000Z"), "{text}");
+    }
+    for (text, cause) in [
+        ("2025-06-03", "no time zone"),
+        ("2025-06-03 08:00", "no time zone"),
+        ("03/06/2025 08:00 UTC", "not a time"),
+        ("Tue Jun  3 08:00:00 CST 2025", "not a time"),
+    ] {
+        assert!(read(text).unwrap_err().to_string().contains(cause), "{text}");
+    }
+}

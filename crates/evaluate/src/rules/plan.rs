@@ -35,6 +35,9 @@ impl Ground<'_> {
     /// The tasks in a plan file, with their defaults filled in, or all that is wrong with them.
     pub(crate) fn check(&self, bytes: &[u8]) -> Result<Vec<Task>, Vec<String>> {
         let file = read(bytes).map_err(|error| vec![format!("{}: {error}", files::PLAN)])?;
+        if file.tasks.len() > loopgate_taskgraph::MAX_TASKS {
+            return Err(vec![loopgate_taskgraph::Flaw::TooMany.to_string()]);
+        }
         let are_variants =
             file.mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("ab-selection"));
         let (mut tasks, mut problems) = (Vec::new(), Vec::new());
