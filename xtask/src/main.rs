@@ -5,6 +5,7 @@ mod child;
 mod conformance;
 mod demo;
 mod files;
+mod fuzz;
 mod hosts;
 mod real_projects;
 mod sandbox;
@@ -45,6 +46,10 @@ enum Task {
         #[command(flatten)]
         options: soak::Options,
     },
+    /// Try each limit on input under caps on memory and processor time.
+    Limits(Programs),
+    /// Feed mutated inputs to the parsers, and check what must hold of each.
+    Fuzz(fuzz::Options),
     /// Check which crate depends on which.
     Tidy,
     /// Time the commands, beside those named by LOOPGATE_PEER_LOOP_ENGINEERING and LOOPGATE_PEER_TP.
@@ -113,6 +118,10 @@ fn run(task: Task) -> Result<()> {
         Task::Soak { programs, options } => {
             soak::run(&programs.provide_only(Profile::Release, &["loop-engineering"])?, &options)
         }
+        Task::Limits(programs) => {
+            conformance::run(&programs.provide(Profile::Debug)?, &[fixture("limits")?])
+        }
+        Task::Fuzz(options) => fuzz::run(options, &fixture("hosts")?),
         Task::Tidy => tidy::run(&Workspace::find()?),
         Task::Bench { programs, only } => {
             let needed: Vec<_> = only.iter().map(|work| work.program()).collect();
