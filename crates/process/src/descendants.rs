@@ -8,6 +8,7 @@ use procfs::process::Stat;
 use rustix::process::{Pid, Signal, getpgrp, kill_process};
 
 use crate::identity;
+use crate::tag::Tag;
 
 /// How long a process has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
@@ -31,11 +32,12 @@ impl Census {
 /// Decides, from one `NAME=value` of its environment, whether a process is sought.
 pub(crate) type Mark = Box<dyn Fn(&[u8]) -> bool>;
 
-/// Ends a set of processes: those in a known group, those with a mark, and their children.
+/// Ends a set of processes: those in a known group, those with a mark or a tag, and their children.
 pub(crate) struct Sweep {
     /// Processes that are older than the run, and need not be looked at.
     bystanders: Census,
     groups: HashSet<i32>,
+    tag: Option<Tag>,
     mark: Mark,
     /// By pid and start time, so that a child is still known after its parent has gone.
     known: HashSet<(i32, u64)>,
@@ -43,9 +45,14 @@ pub(crate) struct Sweep {
 }
 
 impl Sweep {
-    pub(crate) fn new(bystanders: Census, group: Option<Pid>, mark: Mark) -> Self {
+    pub(crate) fn new(
+        bystanders: Census,
+        group: Option<Pid>,
+        tag: Option<Tag>,
+        mark: Mark,
+    ) -> Self {
         let groups = group.map(Pid::as_raw_pid).into_iter().collect();
-        Self { bystanders, groups, mark, known: HashSet::new(), began: None }
+        Self { bystanders, groups, tag, mark, known: HashSet::new(), began: None }
     }
 
     /// Signals whatever is left. Returns how long to wait before the next step, if one is needed.
@@ -82,6 +89,7 @@ impl Sweep {
             self.groups.contains(&stat.pgrp)
                 || self.known.contains(&(stat.pid, stat.starttime))
                 || self.is_marked(stat.pid)
+                || self.tag.is_some_and(|tag| tag.is_on(stat))
         };
         let mut members: Vec<_> = others.extract_if(.., is_sought).collect();
         let mut next = 0;

@@ -9,16 +9,23 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use rustix::process::Pid;
 
 /// Each line of its input lists all present runs, as `mark:group`. The input ends when we do.
-/// It then ends those groups, and the group of every process that has one of the marks.
+/// It then ends those groups, and the group of every process that has one of the marks, or
+/// that has left our session and has one of the tags.
 const SCRIPT: &str = r#"
 while read -r line; do runs=$line; done
 [ -n "$runs" ] || exit
+read -r stat </proc/$$/stat && set -- ${stat##*) } && session=$4
 end() {
     signal=$1
     for run in $runs; do
         groups="$groups ${run#*:}"
         for file in $(grep -lsz "^${run%:*}=" /proc/[0-9]*/environ); do
             read -r stat <"${file%environ}stat" && set -- ${stat##*) } && groups="$groups $3"
+        done
+        mark=${run%:*}
+        for file in $(grep -ls "^Max file locks  *$((0x${mark##*_})) " /proc/[0-9]*/limits); do
+            read -r stat <"${file%limits}stat" && set -- ${stat##*) } &&
+                [ "$4" != "$session" ] && groups="$groups $3"
         done
     done
     for group in $(printf '%s\n' $groups | sort -u); do
@@ -102,7 +109,7 @@ impl State {
         }
         let shell = match &mut self.shell {
             Some(shell) => shell,
-            None => self.shell.insert(start()?),
+            None => self.shell.insert(crate::apart_from_runs(start)?),
         };
         shell.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.write_all((line + "\n").as_bytes())
     }

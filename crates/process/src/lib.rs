@@ -11,8 +11,8 @@
 //!
 //! Every call blocks. From async code, make it on a thread that may block.
 //!
-//! Invariant: no descendant outlives its run, unless it both leaves the process group and clears
-//! its environment. That holds even if this process is killed; see [`Guardian`].
+//! Invariant: no descendant outlives its run, unless it leaves the process group, clears its
+//! environment, and stays in our session or resets its resource limits. That holds even if this process is killed; see [`Guardian`].
 
 mod capture;
 mod command;
@@ -23,6 +23,7 @@ mod guardian;
 mod identity;
 mod stop;
 mod supervise;
+mod tag;
 
 pub use capture::Capture;
 pub use command::{Command, End, Environment, Finished, ProcessError, Stream, Watcher};
@@ -31,3 +32,4 @@ pub use family::Family;
 pub use guardian::Guardian;
 pub use identity::System;
 pub use stop::Stop;
+pub use tag::apart_from_runs;

@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use crate::capture::conceal;
 use crate::descendants::{Census, Sweep};
 use crate::guardian::Ward;
+use crate::tag::Tag;
 use crate::{Capture, Command, End, Finished, Stop, Stream, System, Watcher, stop};
 
 /// How long output is awaited once every known process has gone. Only a stranger can delay it.
@@ -38,6 +39,7 @@ async fn supervise(
     watcher: &SharedWatcher<'_>,
 ) -> io::Result<Finished> {
     let mark = unique_variable();
+    let tag = Tag::of(&mark);
     let ward = (!command.outlives_us).then(|| Ward::new(&mark));
     let bystanders = Census::take();
     let started = Instant::now();
@@ -54,9 +56,9 @@ async fn supervise(
     let leader = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()));
     ward.iter().for_each(|ward| ward.set_group(leader));
     let noted = command.family.as_ref().zip(leader);
-    noted.inspect(|(family, leader)| family.note_leader(*leader));
+    noted.inspect(|(family, leader)| family.note_leader(*leader, tag));
     let is_marked = move |entry: &[u8]| entry.starts_with(mark.as_bytes());
-    let mut sweep = Sweep::new(bystanders, leader, Box::new(is_marked));
+    let mut sweep = Sweep::new(bystanders, leader, tag, Box::new(is_marked));
 
     let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
     let (input, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -124,8 +126,8 @@ fn spawn(command: &Command, mark: &str) -> io::Result<Child> {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .process_group(0)
-        .kill_on_drop(true)
-        .spawn()
+        .kill_on_drop(true);
+    Tag::around(Tag::of(mark), || child.spawn())
 }
 
 async fn cut_off(

@@ -10,7 +10,7 @@ use loopgate_process::{Capture, Command, End, Family, Stop, System, Watcher};
 use proptest::prelude::*;
 
 /// Ways for a worker to start a process that tries to stay.
-const ESCAPES: [&str; 5] = ["", "nohup", "setsid", "env -i", "setsid -f"];
+const ESCAPES: [&str; 6] = ["", "nohup", "setsid", "env -i", "setsid -f", "env -i setsid -f"];
 
 fn pids(folder: &Path) -> Vec<u32> {
     let listed = std::fs::read_to_string(folder.join("pids")).unwrap_or_default();
@@ -97,14 +97,15 @@ fn a_family_is_ended_by_its_own_lease_and_not_by_an_earlier_one() {
     let family = |fence| Family::new(folder.path().join("note"), Fence(fence));
     let end = || {
         family(1).end_survivors();
-        assert!(!has_ended(pids(folder.path())[0]));
+        assert!(!pids(folder.path()).into_iter().any(has_ended));
         family(2).end_survivors();
-        assert!(has_ended(pids(folder.path())[0]));
+        assert!(pids(folder.path()).into_iter().all(has_ended));
         ControlFlow::Break(())
     };
-    let script = "exec env -i /bin/sh -c 'echo $$ >> pids; sleep 60'";
-    let command = Command::shell(script, folder.path()).family(Some(&family(2)));
-    let finished = command.run(&Stop::default(), &mut WhenStarted(folder.path(), 1, end));
+    let stay = "/bin/sh -c 'echo $$ >> pids; sleep 60'";
+    let script = format!("env -i setsid -f {stay}; exec env -i {stay}");
+    let command = Command::shell(&script, folder.path()).family(Some(&family(2)));
+    let finished = command.run(&Stop::default(), &mut WhenStarted(folder.path(), 2, end));
     assert_eq!(finished.unwrap().end, End::Dismissed);
 }
 

@@ -43,8 +43,7 @@ impl Repo {
         from: CommitId,
         to: CommitId,
     ) -> Result<()> {
-        let changes = self.changes(self.tree_of(from)?, self.tree_of(to)?)?;
-        let overwrite = self.prepare_overwrite(changes.into_iter().map(|it| it.path).collect())?;
+        let overwrite = self.prepare_move(from, to)?;
         let note = Note { branch: branch.to_owned(), from, to };
         local::write(&self.note_file(), &json::render(&note))?;
         let outcome = self.fast_forward(lock, &note);

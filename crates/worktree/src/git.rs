@@ -6,6 +6,8 @@ use std::os::unix::{ffi::OsStrExt, process::CommandExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use loopgate_process::apart_from_runs;
+
 use crate::wait::{Patience, buffer, drain};
 use crate::{GitError, Result};
 
@@ -142,7 +144,7 @@ impl Git {
             }
             self.command.stdout(self.output.as_ref().unwrap_or(&stdout).try_clone()?);
             self.command.stderr(stderr.try_clone()?).arg(self.name).args(&self.args);
-            let ending = self.patience.wait(self.command.spawn()?)?;
+            let ending = self.patience.wait(apart_from_runs(|| self.command.spawn())?)?;
             Ok((ending, drain(&stdout)?, drain(&stderr)?))
         };
         let (ending, stdout, stderr) = run().map_err(GitError::Missing)?;

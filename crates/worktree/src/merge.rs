@@ -154,7 +154,7 @@ impl Repo {
         ];
         for (name, arguments) in hooks {
             let hook = self.git("hook run --ignore-missing").args([name, "--"]).args(arguments);
-            let hook = hook.env("GIT_INDEX_FILE", &index.file).env("GIT_LITERAL_PATHSPECS", "0");
+            let hook = hook.env("GIT_INDEX_FILE", &index.file).with_patterns();
             hook.run().map_err(|error| match error {
                 GitError::Failed { message: output, .. } => {
                     GitError::Obstructed(vec![Obstacle::Hook { name, output }])

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use loopgate_store::StoreError;
 
-use crate::{GitError, Repo, Result};
+use crate::{CommitId, GitError, Repo, Result};
 
 /// Paths that git is about to write, and which are proved to hold nothing that it would drop.
 pub(crate) struct Overwrite<'a> {
@@ -54,6 +54,12 @@ impl Repo {
             (path, mode)
         };
         Ok(Overwrite { top, paths: paths.into_iter().map(with_mode).collect() })
+    }
+
+    /// The same for a checkout that is to move between two commits.
+    pub(crate) fn prepare_move(&self, from: CommitId, to: CommitId) -> Result<Overwrite<'_>> {
+        let changes = self.changes(self.tree_of(from)?, self.tree_of(to)?)?;
+        self.prepare_overwrite(changes.into_iter().map(|change| change.path).collect())
     }
 }
 

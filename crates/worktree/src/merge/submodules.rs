@@ -74,8 +74,10 @@ impl Repo {
 
 impl Move {
     fn switch(&self, arguments: [&str; 2]) -> Result<()> {
+        let overwrite = self.submodule.prepare_move(self.from, self.to)?;
         let switch = self.submodule.git("switch --quiet --no-overwrite-ignore");
-        switch.env("GIT_LITERAL_PATHSPECS", "0").args(arguments).run().map(drop)
+        switch.with_patterns().args(arguments).run()?;
+        overwrite.finish()
     }
 
     /// Detaches it, as `git submodule update` does. Its branch stays where it was.
