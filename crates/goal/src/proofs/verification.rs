@@ -174,20 +174,23 @@ pub(super) fn steps(command: &str) -> Vec<Vec<&str>> {
     command.split("&&").map(|step| step.split_whitespace().collect()).collect()
 }
 
+/// A record and its place in the journal, which tells what came first even if the clock went back.
+type Placed<'a> = (usize, &'a Record);
+
 /// The failures that we saw ourselves on `tree`, and have not seen pass since.
-fn witnessed_failures<'a>(records: &'a [Record], tree: &Tree) -> Vec<&'a Record> {
-    let seen = records.iter().filter(|it| it.is_engine_run() && it.tree.is_same(tree));
-    let latest: HashMap<_, _> = seen.map(|it| (steps(&it.command), it)).collect();
-    latest.into_values().filter(|it| !it.is_pass()).collect()
+fn witnessed_failures<'a>(records: &'a [Record], tree: &Tree) -> Vec<Placed<'a>> {
+    let seen = records.iter().enumerate();
+    let seen = seen.filter(|(_, it)| it.is_engine_run() && it.tree.is_same(tree));
+    let latest: HashMap<_, _> = seen.map(|it| (steps(&it.1.command), it)).collect();
+    latest.into_values().filter(|(_, it)| !it.is_pass()).collect()
 }
 
 /// The failure that gives the lie to `pass`. A longer chain of commands does not hide it.
-fn refutation<'a>(pass: &Record, failures: &[&'a Record]) -> Option<&'a Record> {
+fn refutation<'a>((place, pass): Placed<'_>, failures: &[Placed<'a>]) -> Option<&'a Record> {
     let claimed = steps(&pass.command);
-    failures.iter().copied().find(|failure| {
-        let is_outrun = pass.is_engine_run() && pass.recorded_at > failure.recorded_at;
-        !is_outrun && steps(&failure.command).iter().all(|step| claimed.contains(step))
-    })
+    let standing = failures.iter().filter(|(at, _)| !pass.is_engine_run() || *at > place);
+    let mut standing = standing.map(|(_, failure)| *failure);
+    standing.find(|failure| steps(&failure.command).iter().all(|step| claimed.contains(step)))
 }
 
 impl Goal {
@@ -198,20 +201,21 @@ impl Goal {
         // With no pass to weigh, no file need be hashed.
         let tree = if passes().next().is_some() { self.tree()? } else { Tree::default() };
         let failures = witnessed_failures(&records, &tree);
-        let counts = |record: &&Record| {
+        let counts = |&(place, record): &Placed<'_>| {
             record.is_pass()
                 && record.outcome.is_clean()
                 && record.overlapping_task_ids.is_none()
                 && record.tree.is_same(&tree)
-                && refutation(record, &failures).is_none()
+                && refutation((place, record), &failures).is_none()
         };
-        let met: BTreeSet<_> = passes().filter(counts).flat_map(|it| &it.satisfies).collect();
+        let counted = || records.iter().enumerate().filter(counts).map(|(_, record)| record);
+        let met: BTreeSet<_> = counted().flat_map(|it| &it.satisfies).collect();
         let required = self.requirements()?.into_iter().filter(|it| it.is_required());
-        let seen = passes().filter(counts).filter(|it| it.is_engine_run());
+        let seen = counted().filter(|it| it.is_engine_run());
         let seen: BTreeSet<_> = seen.flat_map(|it| &it.satisfies).collect();
         Ok(Verification {
             only_reported: met.difference(&seen).map(|id| (*id).clone()).collect(),
-            is_fresh_pass: records.last().filter(counts).is_some(),
+            is_fresh_pass: records.iter().enumerate().next_back().as_ref().is_some_and(counts),
             unmet: required.map(|it| it.id).filter(|id| !met.contains(id)).collect(),
             satisfied: passes().flat_map(|it| it.satisfies.clone()).collect(),
             last: records.last().cloned(),
@@ -286,8 +290,8 @@ impl Goal {
         };
         if record.is_pass() && !record.is_engine_run() {
             let earlier: Vec<Record> = JOURNAL.read(&self.desk)?;
-            if let Some(failure) = refutation(&record, &witnessed_failures(&earlier, &record.tree))
-            {
+            let failures = witnessed_failures(&earlier, &record.tree);
+            if let Some(failure) = refutation((earlier.len(), &record), &failures) {
                 refuse!(
                     "ospec ran this command on the same files, and it failed ({}); run it again with `{} --execute --command {}`",
                     failure.id,
