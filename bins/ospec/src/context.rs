@@ -1,7 +1,6 @@
 //! What every command needs from its surroundings: the folder, input, and capped output.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_change::{Change, Error, Project, Result};
@@ -81,15 +80,11 @@ impl Context {
     /// The bytes of a file, or of standard input for `-`.
     pub(crate) fn read_input(&self, file: impl AsRef<Utf8Path>) -> Result<Vec<u8>> {
         let file = file.as_ref();
-        let input: io::Result<Box<dyn Read>> = match file.as_str() {
-            "-" => Ok(Box::new(io::stdin())),
-            _ => File::open(self.here.join(file)).map(|file| Box::new(file) as _),
-        };
-        // One byte past the limit is enough for the parser to refuse it.
-        let mut bytes = Vec::new();
-        let read = input.and_then(|it| it.take(text::MAX_INPUT_BYTES + 1).read_to_end(&mut bytes));
-        read.map_err(StoreError::io("read", file))?;
-        Ok(bytes)
+        Ok(if file == "-" {
+            local::read_standard_input()?
+        } else {
+            local::read(&self.here.join(file))?
+        })
     }
 
     /// Prints text for a person.

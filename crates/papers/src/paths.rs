@@ -1,5 +1,7 @@
 //! The paths that tasks name, relative to the project.
 
+use loopgate_core::spelling::folded;
+
 use crate::plain_order;
 
 /// A `targetFiles` list: sorted, each once, with `/` and without paths that leave the project.
@@ -36,13 +38,13 @@ pub fn covers(outer: &str, inner: &str) -> bool {
 
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
-/// A path as it is compared: in lower case, with `/` after each part. The project is empty.
+/// A path as it is compared: in lower case, composed, with `/` after each part. The project is empty.
 #[derive(Clone, Debug)]
 pub(crate) struct Key(String);
 
 impl Key {
     pub(crate) fn new(path: &str) -> Self {
-        let path = path.trim().to_lowercase();
+        let path = folded(path.trim());
         let mut parts = Vec::from_iter(path.starts_with(SEPARATORS).then_some(""));
         for part in path.split(SEPARATORS) {
             match part {

@@ -41,7 +41,7 @@ struct AmbiguousLine {
 
 /// Ticks the line of each task that is done and approved, and unticks those of the others.
 pub fn project_progress(tasks_md: &str, graph: &TaskGraph) -> Projection {
-    let items = checklist::scan(tasks_md, |_| true);
+    let items = checklist::scan(tasks_md);
     let mut projection = Projection::default();
     let (mut marks, mut lines) = (Vec::new(), HashMap::<&str, Vec<usize>>::new());
     let mut ids_in_order = Vec::new();

@@ -158,6 +158,13 @@ impl Goal {
     /// Keeps a review that has a decision under `history/`, and takes its findings out of use.
     fn retire_review(&mut self, artifact: &str) -> Result<()> {
         let sidecar = files::findings_of(artifact);
+        for file in [artifact, &sidecar] {
+            let path = self.desk.path(file)?;
+            // It cannot be copied, and must not keep the next reviewer from starting.
+            if self.desk.transaction.size(&path)? > Some(loopgate_core::text::MAX_INPUT_BYTES) {
+                self.desk.transaction.set_aside(&path)?;
+            }
+        }
         let review = self.desk.bytes(artifact)?.unwrap_or_default();
         let is_blank = self
             .desk

@@ -58,9 +58,8 @@ impl ReviewDispatch {
             require(is_same, &format!("its `{key}` is not that of its dispatch"))?;
         }
         let claimed_at = self.reviewer_claimed_at.ok_or("no executor of the loop claimed it")?;
-        let reviewed_at = review.get("reviewed_at").and_then(|text| text.parse::<Timestamp>().ok());
-        let reviewed_at =
-            reviewed_at.ok_or("its `reviewed_at` is no time such as 2027-01-31T09:30:00Z")?;
+        let reviewed_at = review.get("reviewed_at").unwrap_or_default().parse::<Timestamp>();
+        let reviewed_at = reviewed_at.map_err(|cause| format!("its `reviewed_at` {cause}"))?;
         // A time typed in whole seconds stands for any moment in that second.
         let latest = if reviewed_at.as_millis() % 1000 == 0 {
             reviewed_at + Millis(999)
@@ -159,7 +158,10 @@ impl Goal {
             return Ok(Err(cause));
         }
         let sidecar = files::findings_of(&artifact);
-        let findings = self.desk.bytes(&sidecar)?.ok_or_else(|| "it is missing".to_owned());
+        let findings = match self.desk.bytes(&sidecar) {
+            Err(Error::Refused(cause)) => return Ok(Err(cause)),
+            read => read?.ok_or_else(|| "it is missing".to_owned()),
+        };
         let findings = findings.and_then(|bytes| findings::parse_sidecar(&bytes));
         Ok(findings
             .map(|findings| (record, findings))

@@ -91,7 +91,7 @@ impl Goal {
         struct Logged {
             iteration: u64,
         }
-        let log = self.desk.bytes(files::LOG)?.unwrap_or_default();
+        let log = self.desk.transaction.log(&self.desk.path(files::LOG)?)?;
         let last =
             log.rsplit(|byte| *byte == b'\n').find_map(|line| json::parse::<Logged>(line).ok());
         Ok(last.map_or(0, |line| line.iteration))

@@ -159,7 +159,8 @@ impl Goal {
             if known.contains_key(id) {
                 continue;
             }
-            match Usage::parse(&self.desk.bytes(file)?.unwrap_or_default()) {
+            let bytes = self.desk.bytes(file).map_err(|error| error.to_string());
+            match bytes.and_then(|bytes| Usage::parse(&bytes.unwrap_or_default())) {
                 Ok(usage) => {
                     let task = self
                         .dispatches()?

@@ -4,6 +4,7 @@ mod yaml;
 
 use std::fmt;
 
+use loopgate_core::spelling::is_same_key;
 use serde::Serialize;
 
 use self::yaml::Value;
@@ -116,11 +117,11 @@ impl Document {
         let line = yaml::line(key, value);
         let value = yaml::value_of(&line).unwrap_or(Value::Other);
         let margin = self.fields.first().map_or("", |field| indent(&field.source)).to_owned();
-        match self.fields.iter_mut().find(|field| field.key == key) {
+        match self.position(key).map(|at| &mut self.fields[at]) {
             Some(field) if field.value == value && value != Value::Other => {}
             Some(field) => {
                 field.source = format!("{margin}{line}{}{newline}", field.comment());
-                field.value = value;
+                (field.key, field.value) = (key.to_owned(), value);
             }
             None => {
                 let source = format!("{margin}{line}{newline}");
@@ -131,7 +132,7 @@ impl Document {
 
     /// Removes `key` and its value, if it is there.
     pub fn remove(&mut self, key: &str) {
-        let Some(index) = self.fields.iter().position(|field| field.key == key) else { return };
+        let Some(index) = self.position(key) else { return };
         let gap = self.fields.remove(index).gap;
         let before = self.fields[..index].last_mut();
         before.map_or(&mut self.opening, |field| &mut field.gap).push_str(&gap);
@@ -151,7 +152,13 @@ impl Document {
     }
 
     fn value(&self, key: &str) -> Option<&Value> {
-        self.fields.iter().find(|field| field.key == key).map(|field| &field.value)
+        self.position(key).map(|at| &self.fields[at].value)
+    }
+
+    /// A key in other letter case counts, unless the very one is there too.
+    fn position(&self, key: &str) -> Option<usize> {
+        let keys = || self.fields.iter().map(|field| field.key.as_str());
+        keys().position(|it| it == key).or_else(|| keys().position(|it| is_same_key(it, key)))
     }
 
     /// The line end of the first line.

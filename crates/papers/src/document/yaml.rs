@@ -11,6 +11,7 @@ use crate::wording::lines;
 
 /// The most bytes of front matter, and the most that its aliases may repeat.
 const MAX_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 128;
 
 /// As much of a value as any reader asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +48,9 @@ pub(super) fn entries(source: &str) -> Result<Vec<Entry>, InvalidDocument> {
         let (value, anchor) = match event {
             Event::Scalar(..) | Event::SequenceStart(..) if open.is_empty() => {
                 return Err(invalid(line, ONE_A_LINE));
+            }
+            Event::MappingStart(..) | Event::SequenceStart(..) if open.len() >= MAX_DEPTH => {
+                return Err(invalid(line, &json::JsonError::TooDeep.to_string()));
             }
             Event::MappingStart(anchor, ..) => {
                 open.push((Value::Other, anchor));

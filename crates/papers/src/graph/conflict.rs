@@ -24,7 +24,7 @@ impl TaskGraph {
     /// Whether one task names the other, or they would touch the same paths or the same module.
     pub fn conflicts(&self, a: usize, b: usize) -> bool {
         let shuns = |a: usize, b: usize| {
-            self.tasks[a].conflicts_with.contains(&self.tasks[b].id)
+            self.tasks[a].conflicts_with.iter().any(|id| id.eq_ignore_ascii_case(&self.tasks[b].id))
                 || meet(&self.footprint(a).shunned, &self.footprint(b).targets)
         };
         let modules = &self.footprint(b).modules;

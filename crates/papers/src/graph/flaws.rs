@@ -131,6 +131,9 @@ fn check_words(task: &Task, slips: &Slips, note: &mut impl FnMut(&str, &str)) {
         let problem = format!("needs a `status` that is one of {}", listed(TaskStatus::ALL));
         note(&format!("invalid_status:{word}"), &problem);
     }
+    if let Some(cause) = &slips.misspelt {
+        note("misspelt_key", &format!("cannot be used: {cause}"));
+    }
     for path in &slips.outside {
         let problem = format!("has the target {path}; give a path in the project, without `..`");
         note(&format!("unsafe_target_file:{path}"), &problem);

@@ -64,9 +64,9 @@ struct Members {
     interfaces: Value,
     documentation_updates: Value,
     review: Value,
-    /// Read only so that the limit on depth holds for them too.
+    /// Read so that the limit on depth holds for them too, and to find a misspelt key.
     #[serde(flatten)]
-    _others: Unknown,
+    others: Unknown,
 }
 
 /// What a task's file says that its [`Task`] leaves out.
@@ -76,6 +76,8 @@ pub(super) struct Slips {
     pub(super) status: Option<String>,
     /// Its targets that are not in the project.
     pub(super) outside: Vec<String>,
+    /// What is wrong with a key without which it would run too early.
+    pub(super) misspelt: Option<String>,
 }
 
 /// A task to add to a graph.
@@ -95,7 +97,14 @@ impl Task {
         let word = text(&it.status).unwrap_or_default();
         let status = word.parse().ok();
         let outside = texts(&it.target_files).filter(|path| !paths::is_inside(path));
+        let orders = [
+            ("depends_on", it.depends_on.is_null()),
+            ("conflicts_with", it.conflicts_with.is_null()),
+        ];
+        let mut absent = orders.into_iter().filter(|(_, is_absent)| *is_absent);
+        let misspelt = absent.find_map(|(key, _)| it.others.require_spelling(&[key]).err());
         let slips = Slips {
+            misspelt: misspelt.map(|cause| cause.to_string()),
             status: status.is_none().then(|| word.to_uppercase()),
             outside: outside.map(str::to_owned).collect(),
         };
@@ -105,10 +114,10 @@ impl Task {
             id,
             worker_role: owned(it.worker_role).unwrap_or_else(|| "implementer".to_owned()),
             status: status.unwrap_or_default(),
-            depends_on: list(it.depends_on),
+            depends_on: one_or_many(it.depends_on),
             parallelizable: it.parallelizable == true,
             serial_reason: owned(it.serial_reason),
-            conflicts_with: list(it.conflicts_with),
+            conflicts_with: one_or_many(it.conflicts_with),
             target_files: paths::targets(texts(&it.target_files)),
             scope_reason: owned(it.scope_reason),
             verification_commands: list(it.verification_commands),
@@ -152,6 +161,11 @@ impl Task {
 /// A string that is not blank, trimmed.
 pub(super) fn text(value: &Value) -> Option<&str> {
     value.as_str().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// A single name is often written without its brackets.
+fn one_or_many(value: Value) -> Vec<String> {
+    if value.is_string() { Vec::from_iter(owned(value)) } else { list(value) }
 }
 
 /// The members of a list that are [`text`].
