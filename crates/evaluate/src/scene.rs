@@ -41,7 +41,8 @@ impl Loop {
         let tree = Tree::open(&self.plane, &checkout)?;
         // A look at the checkout hashes every changed file, however large.
         for file in files::written_at(subject.step, run.spec()) {
-            local::require_within_limit(&tree.folder.join(file))?;
+            local::require_within_limit(&tree.folder.join(file))
+                .map_err(|error| run.not_done(subject.step, vec![error.to_string()]))?;
         }
         let stored =
             task.filter(|_| checkout.task().is_some()).map_or(&run.mark, |task| &task.mark);

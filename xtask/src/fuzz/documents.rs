@@ -36,8 +36,12 @@ pub(super) fn checklists(fuzzer: &Fuzzer) -> Result<()> {
     let graph = TaskGraph::parse(GRAPH.as_bytes())?;
     fuzzer.check(mutated(&samples, &tokens), |text| {
         let items = checklist::items(&text);
-        // The viewer's parser does not end every kind of line at a lone CR.
-        let plain = text.replace("\r\n", "\n").replace('\r', "\n");
+        // The viewer's parser knows neither a byte-order mark nor a lone CR.
+        let plain = text
+            .strip_prefix('\u{feff}')
+            .unwrap_or(&text)
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
         let events = Parser::new_ext(&plain, Options::ENABLE_TASKLISTS).into_offset_iter();
         let (mut line, mut counted) = (1, 0);
         for (event, range) in events {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use camino::Utf8Path;
-use loopgate_change::{Result, is_scratch};
-use loopgate_core::is_bytecode;
+use loopgate_change::{Result, is_scratch, refuse};
+use loopgate_core::{is_bytecode, spelling::composed};
 use loopgate_papers::{Task, TaskStatus};
 use serde::Serialize;
 
@@ -85,6 +85,11 @@ impl Goal {
         for entry in rest {
             if provenance.accepts(&entry.file)? {
                 dirt.updated.push(entry);
+            } else if is_within(&targets, &composed(&entry.file)) {
+                refuse!(
+                    "{} is on the disk with its accents composed in another way than in target_files; rename it, or copy its name from `ls` into the task",
+                    entry.file
+                );
             } else {
                 dirt.blocking.push(entry);
             }

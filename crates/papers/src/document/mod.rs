@@ -194,6 +194,7 @@ fn indent(line: &str) -> &str {
 
 /// How many of the last `lines` are blank, or are comments too far left to be part of a value.
 fn gap_length(lines: &[&str], margin: usize) -> usize {
-    let is_comment = |line: &str| indent(line).len() <= margin && line.trim().starts_with('#');
-    lines.iter().rev().take_while(|line| line.trim().is_empty() || is_comment(line)).count()
+    let is_comment =
+        |line: &str| indent(line).len() <= margin && line.trim_ascii().starts_with('#');
+    lines.iter().rev().take_while(|line| line.trim_ascii().is_empty() || is_comment(line)).count()
 }

@@ -99,3 +99,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_value_of_one_no_break_space_is_replaced_whole() {
+    let mut document = Document::parse("---\nsteps:\n \u{a0}\n---\n").unwrap();
+    document.set("steps", "none");
+    assert_eq!(document.to_string(), "---\nsteps: none\n---\n");
+}
