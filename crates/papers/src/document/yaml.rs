@@ -90,6 +90,10 @@ pub(super) fn entries(source: &str) -> Result<Vec<Entry>, InvalidDocument> {
             _ => {}
         }
     }
+    // YAML allows one before the next document, but then no key can be added after it.
+    if let Some(row) = lines(source).position(|line| line.starts_with('\u{feff}')) {
+        return Err(invalid(row + 1, "it has a stray byte-order mark; type that line again"));
+    }
     match uneditable_row(source) {
         Some(row) => Err(invalid(row + 1, ONE_A_LINE)),
         None => Ok(entries),

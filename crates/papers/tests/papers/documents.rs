@@ -106,3 +106,9 @@ fn a_value_of_one_no_break_space_is_replaced_whole() {
     document.set("steps", "none");
     assert_eq!(document.to_string(), "---\nsteps: none\n---\n");
 }
+
+#[test]
+fn a_stray_byte_order_mark_is_named() {
+    let error = Document::parse("---\ndecision:\n\u{feff}\n---\n").unwrap_err().to_string();
+    assert!(error.contains("order mark"), "{error}");
+}
