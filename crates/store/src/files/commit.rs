@@ -93,7 +93,10 @@ impl Scope {
                     let found = found.unwrap_or_default();
                     let length = lengths.get(path).map_or(0, |length| *length as usize);
                     let (old, added) = found.split_at(length.min(found.len()));
-                    let expected = tail.starts_with(added);
+                    // After a power cut a file may have grown, and hold zeros for what was not synced.
+                    let is_ours = |(found, wanted): (&u8, &u8)| found == wanted || *found == 0;
+                    let expected =
+                        added.len() <= tail.len() && added.iter().zip(&*tail).all(is_ours);
                     *change = Change::Put([old, tail].concat());
                     expected
                 }
