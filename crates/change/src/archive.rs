@@ -9,7 +9,7 @@ use camino::Utf8PathBuf;
 use loopgate_core::json::Unknown;
 use loopgate_core::{RelPath, Timestamp, sha256};
 use loopgate_papers::{Document, locale_order};
-use loopgate_store::{StoreError, Transaction, View, local};
+use loopgate_store::{StoreError, Transaction, View, durable, local};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -191,8 +191,7 @@ impl Move {
             }
         }
         // Removed while the lock is held, so that no other writer takes it up.
-        std::fs::remove_file(project.root().join(plan_path().as_str()))
-            .map_err(StoreError::io("remove", plan_path()))?;
+        durable::remove_file(project.root().join(plan_path().as_str()))?;
         Err(error)
     }
 

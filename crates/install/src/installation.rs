@@ -144,5 +144,5 @@ fn write(path: &Utf8Path, content: &str) -> Result<()> {
 }
 
 fn remove(path: &Utf8Path) -> Result<()> {
-    Ok(fs::remove_file(path).map_err(StoreError::io("remove", path))?)
+    Ok(loopgate_store::durable::remove_file(path)?)
 }

@@ -1,12 +1,10 @@
 //! Takes one harmless task all the way, in a queue of its own, and sends nothing.
 
-use std::fs;
-
 use loopgate_core::json::{self, Unknown};
 use loopgate_core::{Name, TaskId};
 use loopgate_process::Stop;
 use loopgate_queue::Layout;
-use loopgate_store::{Store, StoreError, local};
+use loopgate_store::{Store, durable, local};
 use serde::{Deserialize, Serialize};
 
 use crate::checkup::{self, Check};
@@ -59,9 +57,9 @@ pub fn run(setup: &Setup, programs: &Programs, keep: bool, stop: &Stop) -> Resul
     local::write(&file, &json::render(&config))?;
     smoke.follow(&Wrapper { setup: &scratch, programs }, stop);
     if !keep {
-        fs::remove_file(&file).map_err(StoreError::io("remove", &file))?;
+        durable::remove_file(&file)?;
         if records.exists() {
-            fs::remove_dir_all(&records).map_err(StoreError::io("remove", &records))?;
+            durable::remove_folder(&records)?;
         }
     }
     Ok(smoke)

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use camino::Utf8PathBuf;
+use loopgate_store::durable;
 use loopgate_worktree::TreeId;
 
 use crate::{Bench, Result, files};
@@ -24,7 +25,7 @@ impl Bench<'_> {
 
     fn move_aside(&mut self) -> Result<()> {
         for (place, path) in self.extras.iter().enumerate() {
-            files::rename(&self.in_worktree(path), &self.shelf(place))?;
+            durable::rename(&self.in_worktree(path), &self.shelf(place))?;
             self.prune_above(path);
         }
         self.check_out_converted()
@@ -54,7 +55,7 @@ impl Bench<'_> {
             } else if files::exists(&full) {
                 self.keep(path)?;
             }
-            files::rename(&self.shelf(place), &full)?;
+            durable::rename(&self.shelf(place), &full)?;
         }
         self.take_back_converted(converted)?;
         self.state.aside = None;
@@ -95,6 +96,6 @@ impl Bench<'_> {
         while files::exists(&target) {
             target.as_mut_os_string().push("~");
         }
-        Ok(files::rename(&self.in_worktree(path), &target)?)
+        Ok(durable::rename(&self.in_worktree(path), &target)?)
     }
 }

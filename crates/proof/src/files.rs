@@ -35,13 +35,6 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     removed.map_err(StoreError::io("remove", path.display()))
 }
 
-pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
-    let parent = to.parent().unwrap_or(to);
-    fs::create_dir_all(parent)
-        .and_then(|()| fs::rename(from, to))
-        .map_err(StoreError::io("move", from.display()))
-}
-
 /// The digest of an ordinary file's content.
 pub(crate) fn digest(path: &Path) -> Option<Digest> {
     path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;

@@ -1,9 +1,11 @@
 //! Undoes what a worker's ordinary commands do to things that it shares with the user.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use loopgate_store::StoreError;
+use camino::Utf8Path;
+use loopgate_store::{StoreError, local::Draft};
 
 use crate::{Bench, Result};
 
@@ -29,7 +31,13 @@ fn replace_in(file: &Path, old: &str, new: &str) -> Result<bool> {
     else {
         return Ok(false);
     };
-    fs::write(file, text.replace(old, new)).map_err(StoreError::io("write", file.display()))?;
+    // Python cannot start with half such a file. And an installer may have hard-linked it to its cache.
+    let Some(file) = Utf8Path::from_path(file) else { return Ok(false) };
+    let draft = Draft::new(file)?;
+    (file.metadata().and_then(|old| draft.file().set_permissions(old.permissions())))
+        .and_then(|()| draft.file().write_all(text.replace(old, new).as_bytes()))
+        .map_err(StoreError::io("write", file))?;
+    draft.publish()?;
     Ok(true)
 }
 

@@ -4,7 +4,7 @@ use loopgate_core::{RelPath, TaskId};
 use loopgate_gate::{GateId, GateStatus, InputKind, Question};
 use loopgate_planning::{Checkpoint, Reviews};
 use loopgate_queue::{Layout, Task};
-use loopgate_store::{StoreError, Transaction, View, local};
+use loopgate_store::{Transaction, View, durable, local};
 use serde::Serialize;
 
 use crate::{Result, TaskFiles, Workspace};
@@ -198,7 +198,7 @@ impl Workspace {
                     local::write(&self.path(&path), &blanked)?;
                 }
             }
-            std::fs::remove_file(&file).map_err(StoreError::io("remove", &file))?;
+            durable::remove_file(&file)?;
         }
         question.forget_secret();
         Ok(())

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use camino::Utf8Path;
 use loopgate_core::text;
-use loopgate_store::{StoreError, local};
+use loopgate_store::{StoreError, durable, local};
 
 use crate::{Result, SetupError};
 
@@ -26,7 +26,7 @@ pub(crate) fn read(path: &Utf8Path) -> Result<Option<String>> {
 /// Replaces a file whole, or removes it if there is no text.
 pub(crate) fn put(path: &Utf8Path, text: Option<&str>) -> Result<()> {
     let Some(text) = text else {
-        return Ok(fs::remove_file(path).map_err(StoreError::io("remove", path))?);
+        return Ok(durable::remove_file(path)?);
     };
     let path = path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned());
     let draft = local::Draft::new(&path)?;

@@ -20,6 +20,7 @@
 
 mod backend;
 mod changes;
+pub mod durable;
 mod error;
 pub mod files;
 pub mod local;

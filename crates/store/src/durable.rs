@@ -1,0 +1,78 @@
+//! Removals and moves on this machine that land whole, and stay after a power cut.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use crate::{Result, StoreError};
+
+/// How the name of a folder ends while it is being emptied.
+const REMOVING: &str = ".loopgate-removing";
+
+/// Removes a file.
+pub fn remove_file(file: impl AsRef<Path>) -> Result<()> {
+    let file = file.as_ref();
+    let removed = fs::remove_file(file).and_then(|()| sync(folder_of(file)));
+    removed.map_err(StoreError::io("remove", file.display()))
+}
+
+/// Removes a folder with all that it holds. It loses its name first, so nobody finds a part of it.
+///
+/// What a crash leaves of it goes when the next folder beside it is removed.
+pub fn remove_folder(folder: impl AsRef<Path>) -> Result<()> {
+    let (folder, mut hidden) = (folder.as_ref(), OsString::from("."));
+    let beside = folder_of(folder).read_dir().into_iter().flatten().flatten();
+    for remains in beside.map(|entry| entry.path()).filter(|path| is_being_removed(path)) {
+        let _ = fs::remove_dir_all(remains);
+    }
+    hidden.extend([folder.file_name().unwrap_or_default(), REMOVING.as_ref()]);
+    let hidden = folder.with_file_name(hidden);
+    let hide = fs::rename(folder, &hidden).and_then(|()| sync(folder_of(folder)));
+    hide.map_err(StoreError::io("remove", folder.display()))?;
+    match fs::remove_dir_all(&hidden) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.map_err(StoreError::io("remove", hidden.display())),
+    }
+}
+
+/// Whether `path` is what [`remove_folder`] has yet to delete.
+pub fn is_being_removed(path: impl AsRef<Path>) -> bool {
+    path.as_ref().as_os_str().as_encoded_bytes().ends_with(REMOVING.as_bytes())
+}
+
+/// Moves a file or a folder, and makes the folders that lead to its new place.
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    let missing = folder_of(to).ancestors().take_while(|folder| !folder.exists()).count();
+    // The folders come first, or a power cut could keep the move and lose where it led.
+    fs::create_dir_all(folder_of(to))
+        .and_then(|()| folder_of(to).ancestors().take(missing).map(folder_of).try_for_each(sync))
+        .and_then(|()| fs::rename(from, to))
+        .and_then(|()| sync(folder_of(to)))
+        .map_err(StoreError::io("move", from.display()))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
+}
+
+fn sync(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removal_clears_what_an_earlier_one_left() {
+        let top = tempfile::tempdir().unwrap();
+        for folder in ["a/inner", ".a.loopgate-removing/inner", ".b.loopgate-removing", "kept"] {
+            fs::create_dir_all(top.path().join(folder)).unwrap();
+        }
+        remove_folder(top.path().join("a")).unwrap();
+        let left: Vec<_> =
+            top.path().read_dir().unwrap().map(|it| it.unwrap().file_name()).collect();
+        assert_eq!(left, ["kept"]);
+    }
+}
