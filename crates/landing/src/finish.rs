@@ -95,6 +95,8 @@ impl Landing<'_> {
 
     pub(crate) fn land(&self, run: Run, writing: &Writing) -> Result<Finished> {
         self.take_turn()?;
+        let patch = self.pair(Kind::Patch, &run.task_id, None).file;
+        self.repo()?.take_back_cut_short(&self.workspace.path(&patch))?;
         let (started_at, mut steps, task) = (self.now(), Steps::default(), self.standing(run)?);
         if task.facts.progress() == Progress::Landed {
             return Err(LandingError::Landed(task.run.task_id));

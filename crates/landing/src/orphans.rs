@@ -46,6 +46,7 @@ impl Landing<'_> {
         let mut orphans: BTreeSet<_> =
             folders.map(|entry| parent.join(entry.file_name())).collect();
         orphans.remove(&parent.join(Site::ENGINE_FOLDER));
+        orphans.retain(|path| !loopgate_store::durable::is_being_removed(path.as_str()));
         for folder in [Folder::Inbox, Folder::Active, Folder::Waiting] {
             for task in
                 view.names(&layout.folder(folder))?.iter().filter_map(|name| name.parse().ok())

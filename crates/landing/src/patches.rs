@@ -108,6 +108,7 @@ impl<'a> Patches<'a> {
     /// Applies it if it may be, wholly or not at all, and stages nothing.
     pub fn apply(&self, file: &RelPath) -> Result<impl Report + use<>> {
         let path = self.workspace.path(file);
+        self.repo().map_or(Ok(()), |repo| repo.take_back_cut_short(&path))?;
         self.carry_out(self.plan(self.check(file)?)?, |repo| repo.apply_file(&path))
     }
 

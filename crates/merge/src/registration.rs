@@ -85,10 +85,11 @@ pub fn require_top(repo: &Repo) -> Result<()> {
 /// A branch of that name from an earlier run is kept as `tp/<id>-earlier-<number>`.
 pub fn create(plane: &Plane, task: &Name) -> Result<()> {
     let folder = folder(plane, task);
+    let repo = Repo::discover(plane.root())?;
+    repo.clear_unfinished(&folder)?;
     if folder.join(".git").exists() {
         return Ok(());
     }
-    let repo = Repo::discover(plane.root())?;
     require_top(&repo)?;
     let head = repo.head()?.ok_or(MergeError::NoCommit)?;
     repo.exclude(&[&format!("{WORKTREES_FOLDER}/")])?;

@@ -6,6 +6,7 @@
 //! Invariant: the user's index is written only by [`Repo::merge`], and their files only by that,
 //! [`Repo::apply`] and [`Repo::apply_file`].
 
+mod applying;
 mod capture;
 mod changes;
 mod converted;
@@ -23,6 +24,7 @@ mod merge;
 mod objects;
 mod overwrite;
 mod patch;
+mod remains;
 mod repo;
 mod sandbox;
 mod stash;

@@ -54,7 +54,7 @@ impl Repo {
     ///
     /// A branch of that name with another tip is kept as `<branch>-earlier-<number>`.
     pub fn add_linked(&self, folder: &Utf8Path, branch: &str, commit: CommitId) -> Result<()> {
-        let _lock = self.lock()?;
+        let lock = self.lock()?;
         let tip_of = |branch: &str| self.resolve(&format!("refs/heads/{branch}"));
         let tip = tip_of(branch)?;
         if tip.is_some() {
@@ -66,7 +66,8 @@ impl Repo {
             }
         }
         // One `--force` takes the place of a worktree that has gone, unless it is locked.
-        let add = self.git("worktree add --quiet --force");
+        let add = self.git("worktree add --quiet --force").holding(&lock)?;
+        self.clear_ref_lock(&format!("refs/heads/{branch}"));
         // Modes are left as the repository has them, since the agent's own git could not commit one.
         let check_out = |add: Git| {
             add.check_out(folder)?;

@@ -1,8 +1,6 @@
 //! Writing a patch, proving that it is complete, and applying it.
 
-use std::collections::HashSet;
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::Digest;
@@ -83,7 +81,7 @@ impl Repo {
         self.patched_tree_with(base, &patch.path, &|git| git)
     }
 
-    fn patched_tree_with(
+    pub(crate) fn patched_tree_with(
         &self,
         base: TreeId,
         patch: &Utf8Path,
@@ -123,41 +121,5 @@ impl Repo {
     pub fn apply(&self, base: TreeId, patch: &SavedPatch) -> Result<()> {
         let touched = self.changes(base, patch.result)?.into_iter().map(|change| change.path);
         self.apply_touching(&patch.path, &touched.collect())
-    }
-
-    pub(crate) fn apply_touching(
-        &self,
-        patch: &Utf8Path,
-        touched: &HashSet<PathBuf>,
-    ) -> Result<()> {
-        let _lock = self.lock()?;
-        self.check_patch(patch)?;
-        let overwrite = self.prepare_overwrite(touched.iter().cloned().collect())?;
-        let outcome = self.apply_or_restore(patch, touched);
-        outcome.and(overwrite.finish())
-    }
-
-    fn apply_or_restore(&self, patch: &Utf8Path, touched: &HashSet<PathBuf>) -> Result<()> {
-        let is_touched = |path: &Path| touched.contains(path);
-        let snapshot = || self.capture(u64::MAX, &|path| !is_touched(path));
-        let before = snapshot()?.tree;
-        let Err(error) = self.git("apply --").arg(patch).run() else { return Ok(()) };
-
-        // Git has checked the patch, but a full disk or a read-only folder can still stop it halfway.
-        let written = self.changes(before, snapshot()?.tree)?;
-        let scratch = scratch_folder()?;
-        let index = self.scratch_index(&scratch);
-        index.git("read-tree").arg(before.to_string()).run()?;
-        let mut restore = Vec::new();
-        for path in written.into_iter().map(|change| change.path).filter(|path| is_touched(path)) {
-            if self.contains(before, &path)? {
-                restore.push(path);
-            } else {
-                fs::remove_file(self.top.as_std_path().join(&path))
-                    .map_err(StoreError::io("remove", path.display()))?;
-            }
-        }
-        index.git("checkout-index --force -z --stdin").feed(restore).run()?;
-        Err(error)
     }
 }

@@ -62,7 +62,8 @@ impl Repo {
 
     /// Git does not guard two of its own commands that add, remove or patch worktrees at once.
     pub(crate) fn lock(&self) -> Result<std::fs::File> {
-        Ok(local::lock(&self.common_dir.join("loopgate.lock"), LOCK_PATIENCE)?)
+        let lock = local::lock(&self.common_dir.join("loopgate.lock"), LOCK_PATIENCE)?;
+        self.mend_unfinished().map(|()| lock)
     }
 
     /// The commit that a ref, or `HEAD`, points to.
@@ -110,6 +111,7 @@ impl Repo {
 
     /// Points a ref at `tree`, which keeps it from being collected and adds nothing to any log.
     pub fn set_tree_ref(&self, name: &str, tree: TreeId) -> Result<()> {
+        self.clear_ref_lock(name);
         self.git("update-ref --").args([name, &tree.to_string()]).run().map(drop)
     }
 

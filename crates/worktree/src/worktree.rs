@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_store::StoreError;
+use loopgate_store::durable;
 use serde::{Deserialize, Serialize};
 
 use crate::capture::scratch_folder;
@@ -86,7 +86,8 @@ impl Repo {
             None => add.args(["--detach", "--", folder.as_str(), &commit.to_string()]),
         };
         let lock = self.lock()?;
-        add.check_out(folder)?;
+        branch.inspect(|branch| self.clear_ref_lock(&format!("refs/heads/{branch}")));
+        add.holding(&lock)?.check_out(folder)?;
         drop(lock);
         let worktree = Worktree::at(folder, self.git_dir_of(folder)?, index);
         fidelity::settle(worktree.git_dir(), &[fidelity::names(folder), fidelity::modes(folder)])?;
@@ -106,7 +107,8 @@ impl Repo {
 
     /// Removes a worktree, with whatever was judged disposable in it. Its branch stays.
     pub fn remove_worktree(&self, Removable(Worktree { index }): Removable) -> Result<()> {
-        fs::remove_dir_all(&index.folder).map_err(StoreError::io("remove", &index.folder))?;
+        // Half a worktree would look like work that deletes the other half.
+        durable::remove_folder(&index.folder)?;
         let _lock = self.lock()?;
         self.git("worktree remove --force --force --").arg(&index.folder).run().map(drop)
     }

@@ -38,6 +38,12 @@ pub struct WorktreeRequest {
 }
 
 fn create(repo: &Repo, path: &Utf8Path, branch: &str, base: &str) -> Result<()> {
+    repo.clear_unfinished(path)?;
+    // A command that was cut short has made it, and not yet recorded that.
+    let made = path.canonicalize_utf8().ok().and_then(|real| repo.linked(&real).ok());
+    if made.map_or(Ok(None), |made| made.branch())? == Some(format!("refs/heads/{branch}")) {
+        return Ok(());
+    }
     if path.read_dir().map_or_else(|_| path.exists(), |mut entries| entries.next().is_some()) {
         refuse!("{path} already exists; choose another folder with --path");
     }
