@@ -28,6 +28,9 @@ pub enum LandingError {
     /// A folder is not the top of a worktree with a known base.
     #[error("{0} is not a git worktree with a known base")]
     NotAWorktree(String),
+    /// A worktree is there, but what it holds is not known.
+    #[error("cannot read the worktree of the task {0}: {1}")]
+    Unreadable(TaskId, String),
     /// A worktree that belongs to no task has changes.
     #[error("{0} has changes that are not committed")]
     Uncommitted(RelPath),

@@ -14,6 +14,7 @@ use loopgate_worktree::TreeId;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::papers::{Kind, Pair};
+use crate::rules::Paper;
 use crate::runs::{About, Changes, Run};
 use crate::{Landing, LandingError, Outline, Report, Result, Which, Writing};
 
@@ -127,7 +128,12 @@ impl Landing<'_> {
         let run = self.find(which)?;
         self.take_turn()?;
         let pair = self.pair(Kind::Patch, &run.task_id, writing.output.as_ref());
-        pair.require_free(writing.force)?;
+        // An export that was cut short leaves a true patch without its manifest.
+        let is_true = || {
+            let task = self.standing_with(run.clone(), Some(&pair.file), None);
+            task.is_ok_and(|task| task.facts.patch == Paper::Current)
+        };
+        pair.require_free(writing.force || (pair.exists && !pair.json_exists && is_true()))?;
         self.export_to(&run, &pair)
     }
 

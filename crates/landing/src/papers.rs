@@ -109,7 +109,12 @@ impl Landing<'_> {
         Ok(local::write(&self.workspace.path(&pair.json), &json::render(report))?)
     }
 
-    /// The JSON comes last, since it is what later commands go by. Returns the Markdown.
+    /// Finishes a commit that was cut short, before any decision goes by the pages on disk.
+    pub(crate) fn finish_pages(&self) -> Result<()> {
+        Ok(self.queue.begin().map(drop)?)
+    }
+
+    /// Writes both files in one commit, and returns the Markdown.
     pub(crate) fn write(
         &self,
         pair: &Pair,
@@ -117,7 +122,10 @@ impl Landing<'_> {
         report: &impl Serialize,
     ) -> Result<String> {
         let markdown = page.markdown();
-        local::write(&self.workspace.path(&pair.file), markdown.as_bytes())?;
-        self.write_json(pair, report).map(|()| markdown)
+        let mut change = self.queue.begin()?;
+        change.documents.put_bytes(pair.file.clone(), markdown.clone().into_bytes());
+        change.documents.put(pair.json.clone(), report);
+        change.commit()?;
+        Ok(markdown)
     }
 }

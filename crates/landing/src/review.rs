@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::papers::{Kind, Pair};
 use crate::patches::{Fit, Plan, Verified};
-use crate::rules::{Action, Advice, Facts, Paper, Progress};
+use crate::rules::{Action, Advice, Facts, Paper, Progress, Tree};
 use crate::runs::{About, Changes};
 use crate::standing::Standing;
 use crate::steps::StepError;
@@ -190,6 +190,7 @@ impl Landing<'_> {
 
     fn prepare(&self, which: &Which, kind: Kind, writing: &Writing) -> Result<(Standing, Pair)> {
         let run = self.find(which)?;
+        self.finish_pages()?;
         let pair = self.pair(kind, &run.task_id, writing.output.as_ref());
         pair.require_free(writing.force)?;
         Ok((self.standing(run)?, pair))
@@ -240,6 +241,11 @@ impl Landing<'_> {
         standing: &Standing,
         pair: &Pair,
     ) -> Result<(Bundle, String)> {
+        // A page without the change would count as its review.
+        if standing.facts.tree == Tree::Unreadable {
+            let task = standing.run.task_id.clone();
+            return Err(crate::LandingError::Unreadable(task, standing.holds.join("; ")));
+        }
         let mut evidence = self.evidence(standing)?;
         let diff = standing.glance().map(|glance| self.quote(glance)).transpose()?;
         if diff.is_none() {

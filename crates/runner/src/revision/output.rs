@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
+use loopgate_check::loops_folder;
 use loopgate_core::{RelPath, json};
-use loopgate_store::local;
+use loopgate_store::{Transaction, local};
 use serde::Serialize;
 
 use crate::{Result, RunnerError, Workspace};
@@ -162,6 +163,9 @@ impl Workspace {
         force: bool,
         make: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
+        // Several files take one commit. Beginning it finishes one that was cut short.
+        let scope = loops_folder().join(".reports");
+        let mut together = (files.len() > 1).then(|| self.store().begin(&scope)).transpose()?;
         if let Some(taken) = files.iter().find(|it| !force && self.path(&it.file).exists()) {
             return Err(RunnerError::OutputExists(taken.file.clone()));
         }
@@ -171,8 +175,12 @@ impl Workspace {
                 Format::Json => json::render(&report),
                 Format::Markdown => report.markdown().into_bytes(),
             };
-            local::write(&self.path(file), &bytes)?;
+            match &mut together {
+                Some(transaction) => transaction.put_bytes(file.clone(), bytes),
+                None => local::write(&self.path(file), &bytes)?,
+            }
         }
+        together.map_or(Ok(()), Transaction::commit)?;
         Ok(report)
     }
 }
