@@ -3,6 +3,7 @@
 mod bench;
 mod child;
 mod conformance;
+mod crash;
 mod demo;
 mod files;
 mod fuzz;
@@ -39,6 +40,16 @@ enum Task {
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
     },
+    /// Cut every command at every write: by a kill, a full disk and a power cut. Needs strace.
+    Crash {
+        #[command(flatten)]
+        programs: Programs,
+        #[command(flatten)]
+        options: crash::Options,
+    },
+    /// Run a program for a case, and save what it found.
+    #[command(name = crash::STAND_IN, hide = true)]
+    StandIn { root: camino::Utf8PathBuf, real: camino::Utf8PathBuf, arguments: Vec<String> },
     /// Run many tasks while runners are killed: none may be lost or doubled, and nothing may leak.
     Soak {
         #[command(flatten)]
@@ -115,6 +126,10 @@ fn run(task: Task) -> Result<()> {
             let paths = if paths.is_empty() { vec![fixture("conformance")?] } else { paths };
             conformance::run(&programs.provide(Profile::Debug)?, &paths)
         }
+        Task::Crash { programs, options } => {
+            crash::run(&Workspace::find()?, programs.provide(Profile::Debug)?, options)
+        }
+        Task::StandIn { root, real, arguments } => crash::stand_in(&root, &real, arguments),
         Task::Soak { programs, options } => {
             soak::run(&programs.provide_only(Profile::Release, &["loop-engineering"])?, &options)
         }

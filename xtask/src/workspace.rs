@@ -26,6 +26,14 @@ impl Workspace {
         &self.0.packages
     }
 
+    /// The file names of the programs in `bins/`.
+    pub(crate) fn program_names(&self) -> Vec<String> {
+        let bins = self.0.workspace_root.join("bins");
+        let packages = self.packages().iter().filter(|it| it.manifest_path.starts_with(&bins));
+        let targets = packages.flat_map(|package| &package.targets);
+        targets.filter(|target| target.is_bin()).map(|target| target.name.clone()).collect()
+    }
+
     pub(crate) fn fixture(&self, name: &str) -> PathBuf {
         self.0.workspace_root.join("fixtures").join(name).into()
     }
