@@ -45,6 +45,22 @@ pub(crate) fn foreground(command: &mut std::process::Command) -> Result<()> {
     Ok(())
 }
 
+/// This program again, in a network namespace of its own.
+pub(crate) fn without_network() -> Result<std::process::Command> {
+    let mut unshare = std::process::Command::new("unshare");
+    if !rustix::process::geteuid().is_root() {
+        unshare.arg("--map-root-user");
+    }
+    unshare.arg("--net").arg(env::current_exe()?);
+    Ok(unshare)
+}
+
+pub(crate) fn ensure_only_loopback() -> Result<()> {
+    let devices = procfs::net::dev_status()?;
+    ensure!(devices.keys().eq(["lo"]), "this is run only where loopback is the only network");
+    Ok(())
+}
+
 /// What a program left when it ended by itself.
 pub(crate) struct Output {
     pub(crate) exit_code: i32,

@@ -8,6 +8,7 @@ mod demo;
 mod files;
 mod fuzz;
 mod hosts;
+mod postgres;
 mod real_projects;
 mod sandbox;
 mod soak;
@@ -84,6 +85,21 @@ enum Task {
         #[arg(long, value_name = "TEXT")]
         only: Option<String>,
     },
+    /// Run the store's suite and cases on PostgreSQL. Needs its server, psql and openssl.
+    Postgres(Programs),
+    /// Have three machines finish a shared queue through kills, a partition and a crash. Also needs ip.
+    Fleet {
+        #[command(flatten)]
+        programs: Programs,
+        /// How many tasks
+        #[arg(long, value_name = "N", default_value_t = 1000)]
+        tasks: usize,
+    },
+    /// Time a shared queue with 1, 4 and 16 runners. Also needs pgbench.
+    BenchPostgres(Programs),
+    /// The same as `fleet`, here and only if loopback is the only network.
+    #[command(name = postgres::fleet::OFFLINE, hide = true)]
+    FleetOffline { programs: PathBuf, fixtures: PathBuf, tasks: usize },
     /// Drive installed agents, here and only if loopback is the only network.
     #[command(name = hosts::OFFLINE, hide = true)]
     HostsOffline { programs: PathBuf, installs: PathBuf, only: String, hosts: Vec<Host> },
@@ -157,6 +173,19 @@ fn run(task: Task) -> Result<()> {
         }
         Task::HostsOffline { programs, installs, only, hosts } => {
             hosts::run_offline(&programs, &installs, &only, &hosts)
+        }
+        Task::Postgres(programs) => {
+            postgres::run(&Workspace::find()?, &programs.provide(Profile::Debug)?)
+        }
+        Task::Fleet { programs, tasks } => {
+            postgres::fleet::run(&programs.provide(Profile::Debug)?, &fixture("postgres")?, tasks)
+        }
+        Task::BenchPostgres(programs) => postgres::bench::run(
+            &programs.provide_only(Profile::Release, &["loop-engineering"])?,
+            &fixture("postgres")?,
+        ),
+        Task::FleetOffline { programs, fixtures, tasks } => {
+            postgres::fleet::run_offline(&programs, &fixtures, tasks)
         }
         Task::Play { case } => conformance::play(&case),
     }

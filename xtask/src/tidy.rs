@@ -37,6 +37,7 @@ const EFFECTFUL: &[&str] = &[
     "loopgate-check",
     "loopgate-agent",
     "loopgate-worktree",
+    "loopgate-postgres",
     "loopgate-store",
     "loopgate-process",
 ];

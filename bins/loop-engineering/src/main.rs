@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod progress;
+mod store;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,9 @@ struct Args {
     /// The workspace, from which all other paths are read
     #[arg(long, global = true, default_value = ".", value_name = "DIR", display_order = 900)]
     root: Utf8PathBuf,
+    /// Where the records are: a postgres:// URL, or `files` [default: LOOP_STORE, or else files]
+    #[arg(long, global = true, value_name = "URL", display_order = 902)]
+    store: Option<String>,
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 901)]
     json: bool,
@@ -43,7 +47,10 @@ fn main() -> ExitCode {
     // Bad usage is not the usual 2, which this program keeps for a verdict or a lock.
     loopgate_cli::main(1, |args: Args| {
         let run = || -> Result<u8> {
-            let workspace = Workspace::open(&args.root, machine())?;
+            let mut workspace = Workspace::open(&args.root, machine())?;
+            if !matches!(args.command, Command::StoreCopy(_)) {
+                workspace = store::select(workspace, args.store)?;
+            }
             args.command.run(&Context { workspace, output: Output { json: args.json } })
         };
         run().map_err(|failure| failure.0)

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use loopgate_core::json::{self, Opaque};
 use loopgate_core::{RelPath, Timestamp, lease::Fence, sha256};
-use loopgate_process::{Family, System};
+use loopgate_process::{Family, processes};
 use loopgate_store::{Store, StoreError, Transaction};
 use serde::Serialize;
 
@@ -99,7 +99,7 @@ impl Actions {
         let read = || self.store.view(&folder())?.get::<Action>(&file(key));
         let Some(written) = read()? else { return Ok(None) };
         let mut shown = written.clone();
-        if !shown.notice_crash(&System, self.store.now()) {
+        if !shown.notice_crash(&*processes(self.store.is_shared()), self.store.now()) {
             return Ok(Some(shown));
         }
         // The process may have reported just before it ended.
@@ -186,7 +186,7 @@ impl Actions {
         let (mut transaction, _mutex) = self.begin(key)?;
         let before: Action = transaction.get(&file(key))?.ok_or_else(missing)?;
         let mut action = before.clone();
-        action.notice_crash(&System, transaction.now());
+        action.notice_crash(&*processes(self.store.is_shared()), transaction.now());
         let answer = rule(&mut action, transaction.now()).map_err(refused(key))?;
         if action != before {
             transaction.put_bytes(file(key), readable(&action)?);

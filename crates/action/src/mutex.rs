@@ -27,6 +27,10 @@ pub struct PathMutex {
 impl PathMutex {
     /// Opens `scope` for writing, once no living program has a lock folder at `path`.
     pub fn begin(store: &Store, scope: &RelPath, path: &Utf8Path) -> Result<(Transaction, Self)> {
+        // A store that is elsewhere has made no folder here.
+        if let Some(folder) = path.parent().filter(|_| store.is_shared()) {
+            local::create_folder(folder)?;
+        }
         let started = Instant::now();
         loop {
             let transaction = store.begin(scope)?;

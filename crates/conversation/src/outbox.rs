@@ -3,7 +3,6 @@
 //! What is owed follows from stored state, and a notice is recorded only after it was sent. So a
 //! crash can repeat a notice, under the same id, and can never lose one.
 
-use std::fs::File;
 use std::time::Duration;
 
 use loopgate_check::CommandResult;
@@ -11,7 +10,7 @@ use loopgate_core::{Millis, json, text};
 use loopgate_process::{Command, Environment, Stop};
 use loopgate_queue::{Queue, Source, Task};
 use loopgate_runner::{Result, Workspace};
-use loopgate_store::local;
+use loopgate_store::LockGuard;
 
 const SEND_LIMIT: Millis = Millis::minutes(1);
 /// Another sender may have a number of slow sends ahead of it.
@@ -47,16 +46,14 @@ pub struct Outbox<'a> {
     workspace: &'a Workspace,
     queue: &'a Queue,
     command: &'a str,
-    _lock: File,
+    _lock: LockGuard,
 }
 
 impl<'a> Outbox<'a> {
     /// Waits for any other sender. Read what is owed only after this.
     pub fn open(workspace: &'a Workspace, queue: &'a Queue, command: &'a str) -> Result<Self> {
-        let lock = local::lock(
-            &workspace.path(&queue.layout().home().join(".outbox.lock")),
-            LOCK_PATIENCE,
-        )?;
+        let lock =
+            workspace.store().hold(&queue.layout().home().join(".outbox.lock"), LOCK_PATIENCE)?;
         Ok(Self { workspace, queue, command, _lock: lock })
     }
 

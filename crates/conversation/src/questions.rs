@@ -239,6 +239,12 @@ impl Conversation<'_> {
             }
         }
         let answer = if reply.is_secret.unwrap_or_else(|| gate.asks_for_secret()) {
+            if self.workspace.store().is_shared() {
+                return Err(RunnerError::refused_unless(
+                    "a secret answer cannot reach another machine, since none enters a database",
+                    "Put the secret on the runners, and answer with where it is, adding --non-secret-input.",
+                ));
+            }
             let file = self.questions().secret(id);
             // Not through the store, whose records must never hold a secret.
             local::write_private(&self.workspace.path(&file), text.as_bytes())?;

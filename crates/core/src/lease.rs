@@ -19,6 +19,14 @@ pub struct Owner {
     pub birth: Option<Birth>,
 }
 
+/// Names the process and, if that is known, its machine.
+impl std::fmt::Display for Owner {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "process {}", self.pid)?;
+        self.birth.as_ref().map_or(Ok(()), |birth| write!(f, " on {}", birth.host))
+    }
+}
+
 /// Where and when a process started.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -4,7 +4,7 @@ use loopgate_check::loops_folder;
 use loopgate_core::json::{Opaque, Unknown};
 use loopgate_core::lease::Processes;
 use loopgate_core::{RelPath, Timestamp};
-use loopgate_process::System;
+
 use loopgate_reservation::action::{
     Action, Authorization, Key, Kind, Reconciliation, Release, Settlement, State as Stored,
 };
@@ -35,19 +35,20 @@ pub(crate) struct ActionRow {
 pub(crate) fn survey(reading: &mut Reading<'_>) -> Vec<ActionRow> {
     let folder = loopgate_action::folder();
     let Some(view) = reading.view(&folder) else { return Vec::new() };
+    let processes = reading.workspace.processes();
     let actions = reading.each(&view, &folder).into_iter();
-    let mut rows: Vec<_> = actions.map(|action| row(action, reading.now)).collect();
+    let mut rows: Vec<_> = actions.map(|action| row(action, reading.now, &*processes)).collect();
     rows.sort_by(|a, b| a.idempotency_key.as_str().cmp(b.idempotency_key.as_str()));
     rows.iter().for_each(|action| note(reading, action));
     rows
 }
 
-fn row(action: Action, now: Timestamp) -> ActionRow {
+fn row(action: Action, now: Timestamp, processes: &dyn Processes) -> ActionRow {
     let claim = action.claim.as_ref();
     let is_abandoned = || {
         claim.is_none_or(|claim| {
             claim.lease().is_expired(now)
-                || claim.process.as_ref().is_some_and(|owner| System.has_ended(owner))
+                || claim.process.as_ref().is_some_and(|owner| processes.has_ended(owner))
         })
     };
     ActionRow {

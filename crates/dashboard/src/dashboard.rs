@@ -56,9 +56,13 @@ pub struct Survey<'a> {
 impl Dashboard {
     /// The dashboard of the workspace at `root`.
     pub fn open(root: &Utf8Path, options: Options) -> Result<Self, RunnerError> {
-        let workspace = Workspace::open(root, None)?;
+        Ok(Self::of(Workspace::open(root, None)?, options))
+    }
+
+    /// The dashboard of a workspace whose records may be in any store.
+    pub fn of(workspace: Workspace, options: Options) -> Self {
         let store = workspace.store().clone().read_only();
-        Ok(Self { workspace: workspace.with_store(store), options, shelves: BTreeMap::new() })
+        Self { workspace: workspace.with_store(store), options, shelves: BTreeMap::new() }
     }
 
     /// Looks at everything, and judges leases and ages as at `now`, or else as at present.
@@ -69,7 +73,8 @@ impl Dashboard {
         let mut reading = Reading { workspace, now, needs, running, warnings, secrets };
 
         let mut earlier = std::mem::take(&mut self.shelves);
-        let folders = reading.folders(&loops_folder());
+        let view = reading.view(&loops_folder());
+        let folders = view.map(|view| reading.folders(&view, &loops_folder())).unwrap_or_default();
         let names = folders.iter().filter(|name| !RESERVED.contains(&name.as_str()));
         for name in names.filter_map(|name| name.parse::<Name>().ok()) {
             loops::survey(&mut reading, &name);

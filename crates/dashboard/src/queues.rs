@@ -1,17 +1,16 @@
 //! Looks at one queue: its tasks, its runner and its scheduler.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 
-use camino::Utf8Path;
 use loopgate_core::json::Unknown;
 use loopgate_core::{Millis, Name, Timestamp, text};
-use loopgate_process::System;
+
 use loopgate_queue::{Folder, Layout, Queue};
 use loopgate_runner::{Questions, TaskFiles, Workspace, cadence, queue_configs_folder};
+use loopgate_store::View;
 use serde::{Deserialize, Serialize};
 
-use crate::reading::{Reading, Warning, changed_at};
+use crate::reading::{Reading, Warning};
 use crate::shelf::Shelves;
 use crate::task::Digest;
 use crate::{Need, NeedKind, Running, State, Subject, needs};
@@ -43,7 +42,9 @@ pub(crate) fn exists(workspace: &Workspace, name: &Name) -> bool {
         .iter()
         .map(|folder| layout.folder(*folder))
         .chain([cadence::state_path(&layout)]);
-    paths.any(|path| workspace.path(&path).exists())
+    let view = workspace.store().view(layout.home());
+    // One that cannot be opened is surveyed, so that it is named.
+    paths.any(|path| view.as_ref().map_or(true, |view| view.exists(&path).unwrap_or(true)))
 }
 
 pub(crate) fn survey<'a>(
@@ -74,17 +75,17 @@ pub(crate) fn survey<'a>(
     // Without a lease, a task belongs to whoever holds the queue's lock.
     let is_orphan = |task: &Digest| {
         task.folder == Folder::Active
-            && task
-                .lease
-                .as_ref()
-                .map_or_else(|| !is_locked(&queue), |lease| lease.is_dead(now, &System))
+            && task.lease.as_ref().map_or_else(
+                || !is_locked(&queue),
+                |lease| lease.is_dead(now, &*workspace.processes()),
+            )
     };
     let tasks = shelves.values().flat_map(|shelf| shelf.tasks());
     let tasks = tasks.map(|task| (task, task.filed_state(is_orphan(task), now))).collect();
     let scheduler = reading.get(&view, &cadence::state_path(queue.layout()));
     let survey = QueueSurvey { queue, tasks, scheduler };
     needs::of_tasks(reading, &survey, &view);
-    survey.note_running(reading);
+    survey.note_running(reading, &view);
     survey.note_stale_scheduler(reading);
     Some(survey)
 }
@@ -102,16 +103,18 @@ impl QueueSurvey<'_> {
         self.tasks.iter().filter(move |(_, state)| *state == wanted).map(|(task, _)| *task)
     }
 
-    fn note_running(&self, reading: &mut Reading<'_>) {
+    fn note_running(&self, reading: &mut Reading<'_>, view: &View) {
         for task in self.in_state(State::Active) {
-            let log = reading.workspace.path(&TaskFiles::new(self.queue.layout(), &task.id).log());
+            let log = TaskFiles::new(self.queue.layout(), &task.id).log();
+            let start = view.size(&log).ok().flatten().unwrap_or(0).saturating_sub(LOG_TAIL_BYTES);
+            let tail = reading.workspace.log_from(&self.queue, &log, start).ok();
             reading.running.push(Running {
                 subject: self.subject(task),
                 title: task.title.clone(),
                 since: task.updated_at,
-                owner: task.lease.as_ref().map(|lease| format!("process {}", lease.owner.pid)),
-                last_event: last_event(&log),
-                last_event_at: changed_at(&log),
+                owner: task.lease.as_ref().map(|lease| lease.owner.to_string()),
+                last_event: tail.and_then(last_event),
+                last_event_at: view.modified(&log).ok().flatten().map(Into::into),
             });
         }
     }
@@ -145,12 +148,9 @@ impl QueueSurvey<'_> {
 }
 
 /// The engine's last line in a task's log. What a worker printed is a raw artifact, and stays there.
-fn last_event(log: &Utf8Path) -> Option<String> {
-    let mut file = File::open(log).ok()?;
-    let start = file.metadata().ok()?.len().saturating_sub(LOG_TAIL_BYTES);
-    file.seek(SeekFrom::Start(start)).ok()?;
+fn last_event(log: impl Read) -> Option<String> {
     let mut tail = Vec::new();
-    file.take(LOG_TAIL_BYTES).read_to_end(&mut tail).ok()?;
+    log.take(LOG_TAIL_BYTES).read_to_end(&mut tail).ok()?;
     String::from_utf8_lossy(&tail).lines().rev().find_map(|line| {
         let (time, event) = line.strip_prefix('[')?.split_once("] ")?;
         time.parse::<Timestamp>().is_ok().then(|| event.to_owned())

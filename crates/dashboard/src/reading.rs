@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use loopgate_core::{RelPath, Timestamp};
 use loopgate_runner::Workspace;
-use loopgate_store::{StoreError, View};
+use loopgate_store::View;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -90,12 +90,9 @@ impl Reading<'_> {
     }
 
     /// The names of the folders in `folder`, in order.
-    pub(crate) fn folders(&mut self, folder: &RelPath) -> Vec<String> {
-        let list =
-            || -> Result<_, StoreError> { self.workspace.store().view(folder)?.entries(folder) };
-        let mut names = self.sound(folder, list()).unwrap_or_default();
-        let base = self.workspace.path(folder);
-        names.retain(|name| !name.starts_with('.') && base.join(name).is_dir());
+    pub(crate) fn folders(&mut self, view: &View, folder: &RelPath) -> Vec<String> {
+        let mut names = self.sound(folder, view.entries(folder)).unwrap_or_default();
+        names.retain(|name| view.is_folder(&folder.join(name)).unwrap_or(false));
         names.sort();
         names
     }

@@ -209,11 +209,12 @@ impl Landing<'_> {
     }
 
     pub(crate) fn find(&self, which: &Which) -> Result<Run> {
-        self.runs(which)?.next().ok_or_else(|| {
+        let run = self.runs(which)?.next().ok_or_else(|| {
             let run = which.run.iter().map(|id| format!(" with the id {id}"));
             let task = which.task.iter().map(|id| format!(" for the task {id}"));
             LandingError::NoRun { queue: self.name(), wanted: run.chain(task).collect() }
-        })
+        })?;
+        self.fetch(&run).map(|()| run)
     }
 
     fn summarize(&self, file: RelPath, record: Record) -> Option<Run> {

@@ -1,5 +1,5 @@
 use std::os::unix::fs::MetadataExt;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use loopgate_core::lease::{Birth, Owner, Processes};
 use procfs::process::{Process, Stat};
@@ -45,6 +45,25 @@ impl Processes for System {
             None => test_kill_process(pid) == Err(rustix::io::Errno::SRCH),
         }
     }
+}
+
+/// The processes of many machines. Two may have one name, so another boot tells nothing.
+struct Fleet;
+
+impl Processes for Fleet {
+    fn current(&self) -> Owner {
+        System.current()
+    }
+
+    fn has_ended(&self, owner: &Owner) -> bool {
+        let births = owner.birth.as_ref().zip(CURRENT.birth.as_ref());
+        births.is_some_and(|(theirs, ours)| theirs.boot == ours.boot) && System.has_ended(owner)
+    }
+}
+
+/// What can be told of the owners in a store: [`System`], unless other machines share it.
+pub fn processes(is_shared: bool) -> Arc<dyn Processes> {
+    if is_shared { Arc::new(Fleet) } else { Arc::new(System) }
 }
 
 pub(crate) fn stat(pid: Pid) -> Option<Stat> {

@@ -21,6 +21,7 @@ mod descendants;
 mod family;
 mod guardian;
 mod identity;
+mod inheritance;
 mod stop;
 mod supervise;
 mod tag;
@@ -30,6 +31,7 @@ pub use command::{Command, End, Environment, Finished, ProcessError, Stream, Wat
 pub use confine::{CannotConfine, Confinement};
 pub use family::Family;
 pub use guardian::Guardian;
-pub use identity::System;
+pub use identity::{System, processes};
+pub use inheritance::{withheld, withhold};
 pub use stop::Stop;
 pub use tag::apart_from_runs;

@@ -111,7 +111,9 @@ fn spawn(command: &Command, mark: &str) -> io::Result<Child> {
     if !command.inherits {
         child.env_clear();
     }
-    for (name, value) in &command.environment.0 {
+    let own = command.environment.0.iter().map(|(name, value)| (&**name, value.as_deref()));
+    let withheld = crate::withheld().filter(|_| command.inherits);
+    for (name, value) in withheld.chain(own) {
         match value {
             Some(value) => child.env(name, value),
             None => child.env_remove(name),

@@ -11,6 +11,7 @@ mod cache;
 mod converted;
 mod error;
 mod examine;
+mod exchange;
 mod files;
 mod glance;
 mod isolation;

@@ -32,7 +32,7 @@ fn ref_safe(task: &TaskId) -> String {
     if is_unsafe { id.replace('.', "-") } else { id.to_owned() }
 }
 
-fn refs_of(task: &TaskId) -> String {
+pub(crate) fn refs_of(task: &TaskId) -> String {
     format!("refs/loopgate/{}", ref_safe(task))
 }
 

@@ -61,9 +61,13 @@ impl Queue {
 impl QueueTransaction<'_> {
     /// Takes `queue.lock`, or renews it once a quarter of `term` has passed.
     ///
-    /// Returns the lock of the runner that is in the way, if there is one.
+    /// Returns the lock of the runner that is in the way, if there is one. A store that machines
+    /// share admits every runner.
     pub fn admit(&mut self, admission: &mut Admission, term: Millis) -> Result<Option<QueueLock>> {
         let (queue, now) = (self.queue, self.documents.now());
+        if queue.store.is_shared() {
+            return Ok(None);
+        }
         let is_ours =
             |found: &QueueLock| admission.0.as_ref().is_some_and(|ours| ours.is_same_grant(found));
         let acquired_at = match queue.read_lock(&self.documents)? {

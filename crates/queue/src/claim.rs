@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use loopgate_core::lease::{Fence, Lease};
-use loopgate_core::{Millis, RelPath, TaskId};
+use loopgate_core::{Millis, RelPath, TaskId, Timestamp};
 use loopgate_store::{StoreError, View};
 
 use crate::{Ending, Folder, Queue, QueueError, QueueTransaction, Result, Status, Task};
@@ -21,6 +21,11 @@ impl Claim {
     /// The token of the lease.
     pub fn fence(&self) -> Fence {
         self.lease.fence
+    }
+
+    /// When others may take over, unless the lease has been renewed since.
+    pub fn expires_at(&self) -> Timestamp {
+        self.lease.expires_at
     }
 
     /// How long the lease lasts without being renewed.
@@ -63,6 +68,13 @@ impl Queue {
         Ok(self.stored_under(&self.view()?, claim)?.is_some())
     }
 
+    /// When the first of the leases that are alive runs out.
+    pub fn next_expiry(&self) -> Result<Option<Timestamp>> {
+        let (view, now) = (self.view()?, self.store.now());
+        let leases = self.each_task(&view, Folder::Active)?.filter_map(|task| task.lease);
+        Ok(leases.filter(|it| !it.is_dead(now, &*self.processes)).map(|it| it.expires_at).min())
+    }
+
     /// The task's file, unless the task has left `active/` or has been leased again.
     fn stored_under(&self, view: &View, claim: &Claim) -> Result<Option<Task>> {
         let is_ours =
@@ -89,17 +101,20 @@ impl QueueTransaction<'_> {
     }
 
     fn first_in_line(&mut self, backlog: &mut Backlog) -> Result<Option<Task>> {
-        let mut first: Option<(usize, Task)> = None;
-        for (place, name) in backlog.names.iter().enumerate() {
+        let (mut first, mut place): (Option<(usize, Task)>, _) = (None, 0);
+        while let Some(name) = backlog.names.get(place) {
             if first.as_ref().is_some_and(|(_, task)| task.turn() <= *name) {
                 break;
             }
-            let task = self.read_runnable(Folder::Inbox, name)?;
-            if let Some(task) = task
-                .filter(|task| first.as_ref().is_none_or(|(_, first)| task.turn() < first.turn()))
-            {
+            // One that another runner has taken is not looked for again.
+            let Some(task) = self.read_runnable(Folder::Inbox, name)? else {
+                backlog.names.remove(place);
+                continue;
+            };
+            if first.as_ref().is_none_or(|(_, first)| task.turn() < first.turn()) {
                 first = Some((place, task));
             }
+            place += 1;
         }
         Ok(first.map(|(place, task)| {
             backlog.names.remove(place);

@@ -49,7 +49,9 @@ impl QueueTransaction<'_> {
         let (queue, now) = (self.queue, self.documents.now());
         let processes = &*queue.processes;
         let mut orphans = Vec::new();
-        for name in self.documents.names(&queue.layout.folder(Folder::Active))? {
+        let active = queue.layout.folder(Folder::Active);
+        self.documents.read_ahead(&active);
+        for name in self.documents.names(&active)? {
             let Ok(id) = name.parse() else { continue };
             let lease = queue
                 .read(&self.documents, Folder::Active, &id)

@@ -17,6 +17,8 @@ pub struct TaskFiles {
 }
 
 impl TaskFiles {
+    pub(crate) const PATCH: &str = "change.patch";
+
     /// Those of the task `task`.
     pub fn new(layout: &Layout, task: &TaskId) -> Self {
         Self {
@@ -89,7 +91,7 @@ impl TaskFiles {
     }
 
     pub(crate) fn patch(&self) -> RelPath {
-        self.folder.join("change.patch")
+        self.folder.join(Self::PATCH)
     }
 
     /// The receipt of its patch.

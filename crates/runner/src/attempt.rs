@@ -14,6 +14,7 @@ use loopgate_proof::{
 use loopgate_worktree::{Repo, SavedPatch};
 
 use crate::classify::Kind;
+use crate::exchange::base_of;
 use crate::job::Job;
 use crate::launch::Errand;
 use crate::progress::Journal;
@@ -22,7 +23,7 @@ use crate::runner::Planned;
 use crate::tick::Cleanup;
 use crate::watch::Call;
 use crate::worker::Worker;
-use crate::{Phase, Result, Runner, RunnerError, prompt};
+use crate::{Phase, Result, Runner, RunnerError, STORE_VARIABLE, prompt};
 
 const PREFLIGHT_LIMIT: Millis = Millis::minutes(3);
 /// How much of a check's output is kept for the next round.
@@ -184,6 +185,14 @@ impl<'s> Session<'s> {
         shell.family =
             Some(workspace.family(queue.layout(), &planned.claim.task.id, planned.claim.fence()));
         shell.secrets.clone_from(&planned.answers.secrets);
+        if let Some(login) =
+            workspace.login.as_ref().filter(|_| self.runner.config.pass_store_password)
+        {
+            shell.environment.set(STORE_VARIABLE, &login.url);
+            shell
+                .secrets
+                .extend(login.password.iter().flat_map(|password| [&login.url, password]).cloned());
+        }
         self.runner.describe_run(planned, &planned.body, &mut shell.environment);
         shell
     }
@@ -241,6 +250,15 @@ impl<'s> Session<'s> {
         if let Some(earlier) = &task.revision_of {
             Site::bequeath(repo, earlier, &task.id)?;
         }
+        let base = base_of(queue, task)?;
+        base.map(|base| Site::begin_at(repo, &task.id, base)).transpose()?;
+        // A revision that has handed in nothing yet goes on from the task that it revises.
+        let mut heirs = base.into_iter().flat_map(|base| {
+            [&task.id].into_iter().chain(&task.revision_of).map(move |id| (id, base))
+        });
+        let stored = heirs
+            .find_map(|(id, base)| workspace.stored_work(repo, queue, id, base).transpose())
+            .transpose()?;
         let site = assignment.site(workspace, queue, config, repo, task)?;
         let mut context = Context {
             shell: shell.clone(),
@@ -249,6 +267,7 @@ impl<'s> Session<'s> {
         };
         self.runner.describe_site(&site, &mut context.shell.environment);
         let bench = self.bench.insert(Bench::open(repo, site, assignment.rules.clone(), context)?);
+        stored.map(|tree| bench.take_over(tree)).transpose()?;
         match assignment.basis {
             Basis::Checks => Ok(bench.prepare_with_baseline()?),
             Basis::Checkpoint => Ok(bench.prepare()?),
@@ -306,19 +325,25 @@ impl<'s> Session<'s> {
         summary.head = Some(site.origin.base);
         let (task, now) = (&planned.claim.task.id, self.runner.workspace.store.now());
         let patch_path = self.runner.workspace.path(&planned.files.patch());
+        let is_shared = self.runner.workspace.store.is_shared();
         let Some(job) = &mut planned.assignment.job else {
             summary.inspection = Some(bench.inspect()?);
             // A revision goes on from what is recorded. The worktree keeps the work either way.
             if let Err(error) = bench.snapshot() {
                 tracing::warn!("cannot record the work for a later revision: {error}");
             }
-            if let Some(proved) = examination.filter(|found| found.findings.is_empty()) {
+            let proved = examination.filter(|found| found.findings.is_empty());
+            // Another machine can go on only from a patch, so a shared store gets one in any case.
+            if proved.is_some() || is_shared {
                 let (patch, _) = bench.save_patch(&patch_path)?;
-                performed.receipt = bench.receipt(task, proved, &patch, now);
+                performed.receipt =
+                    proved.and_then(|proved| bench.receipt(task, proved, &patch, now));
+                is_shared.then(|| bench.note_exchange()).transpose()?;
             }
             return Ok(());
         };
         let (patch, diffstat) = bench.save_patch(&patch_path)?;
+        is_shared.then(|| bench.note_exchange()).transpose()?;
         let runs = examination.map_or(&[][..], |examination| &examination.runs);
         job.latest.checks = CheckRecord::list(&job.rules.checks, bench.baseline(), runs);
         job.latest.diffstat = diffstat;

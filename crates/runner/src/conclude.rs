@@ -5,6 +5,8 @@ use loopgate_queue::{Claim, Ending, Folder, Held, QueueTransaction, Status};
 use loopgate_worktree::SavedPatch;
 
 use crate::attempt::{Halt, Performed};
+use crate::exchange::BASE_COMMIT;
+use crate::mirror::{Mirror, Share};
 use crate::progress::Journal;
 use crate::record::{PlansSummary, RunRecord, VerdictSummary, index_runs, recent_runs};
 use crate::runner::Planned;
@@ -30,14 +32,24 @@ impl Runner<'_> {
     pub(crate) fn conclude(
         &self,
         mut planned: Planned,
-        performed: Performed,
+        mut performed: Performed,
+        mirror: Option<&Mirror<'_>>,
         journal: &Journal<'_>,
     ) -> Result<Conclusion> {
         let (id, layout) = (planned.claim.task.id.clone(), self.queue.layout());
         let mut change = self.queue.begin()?;
         let now = change.documents.now();
-        let mut verdict = self.judge(&mut change.documents, &mut planned, &performed)?;
+        change.documents.read_ahead(&planned.files.folder);
         let mut held = change.confirm(planned.claim.clone())?;
+        // What a late run has to say must not pass for the word of the task's present worker.
+        let mirror = mirror.filter(|_| held.is_some());
+        performed.final_message.take_if(|_| held.is_none());
+        mirror.map(|it| it.hand_in(&mut change.documents, Share::Progress)).transpose()?;
+        let base = performed.activity.worktree.as_ref().and_then(|worktree| worktree.head);
+        if let Some((held, base)) = held.as_mut().filter(|_| mirror.is_some()).zip(base) {
+            held.task().members.set(BASE_COMMIT, &base);
+        }
+        let mut verdict = self.judge(&mut change.documents, &mut planned, &performed)?;
         planned.meter.store(&mut change, layout, held.as_mut().map(Held::task));
         let Filed { status, task_path, kept } = match held {
             Some(held) => self.file(&mut change, held, &mut planned, &performed, &mut verdict)?,
@@ -100,6 +112,7 @@ impl Runner<'_> {
         };
         // Before the commit, so that whoever follows the log has it when the task is filed.
         journal.log(format!("[{now}] {status}: {reasons}\n").as_bytes());
+        mirror.map(|it| it.hand_in(&mut change.documents, Share::Everything)).transpose()?;
         self.store_record(&mut change, &mut record)?;
         let is_revisable =
             status.folder() == Folder::Failed && status != Status::ExplorationExhausted;

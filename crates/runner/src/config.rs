@@ -71,6 +71,8 @@ pub struct QueueConfig {
     pub lease_ms: Option<Period>,
     /// A second bound on that.
     pub stale_active_ms: Option<Period>,
+    /// Whether workers and checks get the password of a shared store.
+    pub pass_store_password: bool,
     /// A loop spec that must pass before each task.
     pub preflight_config: Option<RelPath>,
     /// When the worker is started again.
@@ -177,8 +179,10 @@ impl QueueConfig {
         self.rounds.unwrap_or(const { NonZeroU32::new(3).unwrap() })
     }
 
-    pub(crate) fn lease_term(&self) -> Millis {
-        let term = self.lease_ms.map_or(self.worker.timeout(), Period::get);
+    /// Where the store `is_shared`, only this tells that a runner has died, so it is shorter.
+    pub(crate) fn lease_term(&self, is_shared: bool) -> Millis {
+        let longest = if is_shared { Millis::minutes(2) } else { Millis(u64::MAX) };
+        let term = self.lease_ms.map_or(self.worker.timeout().min(longest), Period::get);
         self.stale_active_ms.map_or(term, |stale| term.min(stale.get()))
     }
 

@@ -3,7 +3,7 @@
 mod spool;
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use loopgate_core::json::{Opaque, Unknown};
 use loopgate_core::{Name, RelPath, TaskId};
@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use self::spool::Spool;
 use crate::tick::TickJson;
-use crate::{Result, Runner, TickStatus};
+use crate::vigil::Vigil;
+use crate::{Result, Runner, Tick, TickStatus};
 
 /// How much a drain takes on.
 #[derive(Clone, Copy, Debug)]
@@ -101,22 +102,48 @@ impl Drain {
 impl Runner<'_> {
     /// Runs tasks until none is left, a limit is reached or a stop is requested.
     pub fn drain(&self, limits: DrainLimits) -> Result<Drain> {
-        let (ticks, lines, _guardian) = (AtomicUsize::new(0), Spool::new(), Guardian::shared());
+        self.work_through(limits, None)
+    }
+
+    /// The same, but it waits for more work, and for a store that is away, and tells `each` tick.
+    ///
+    /// Its report lists no runs, since there is no end to them.
+    pub fn follow(&self, limits: DrainLimits, each: &(dyn Fn(&Tick) + Sync)) -> Result<Drain> {
+        self.vet(&self.config.worker)?;
+        let (vigil, _watch) = self.keep_vigil()?;
+        self.work_through(limits, Some(Following { vigil: &vigil, each }))
+    }
+
+    fn work_through(&self, limits: DrainLimits, following: Option<Following>) -> Result<Drain> {
+        let _guardian = Guardian::shared();
+        let crew = Crew {
+            size: limits.workers.min(limits.max_tasks).get(),
+            ticks_left: limits.max_tasks.get().into(),
+            processed: 0.into(),
+            is_dismissed: false.into(),
+            lines: Spool::new(),
+            following,
+        };
+        let work = || {
+            let outcome = self.work_off(&crew);
+            if !matches!(outcome, Ok(StopReason::Empty | StopReason::MaxTasks | StopReason::Locked))
+            {
+                crew.is_dismissed.store(true, Ordering::SeqCst);
+            }
+            following.inspect(|following| following.vigil.ring());
+            outcome
+        };
         let reasons = self.admitted(|| {
             std::thread::scope(|threads| {
-                let spawn =
-                    |_| threads.spawn(|| self.work_off(&ticks, limits.max_tasks.get(), &lines));
-                let workers: Vec<_> =
-                    (0..limits.workers.min(limits.max_tasks).get()).map(spawn).collect();
+                let workers: Vec<_> = (0..crew.size).map(|_| threads.spawn(work)).collect();
                 let outcomes = workers.into_iter().map(|worker| {
                     worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
                 });
                 outcomes.collect::<Result<Vec<_>>>()
             })
         })?;
-        let (processed, exit_code) = lines.items().fold((0, 0), |(count, worst), line| {
-            (count + 1, TickStatus::Ran(line.status).exit_code().max(worst))
-        });
+        let needs_attention = reasons.contains(&StopReason::LoginRequired)
+            || crew.lines.items().any(|line| TickStatus::Ran(line.status).exit_code() != 0);
 
         let remaining = self.queue.view()?.count(&self.queue.layout().folder(Folder::Inbox))?;
         let (status, stop_reason) = match reasons.into_iter().max().unwrap_or(StopReason::Empty) {
@@ -129,52 +156,84 @@ impl Runner<'_> {
         };
         Ok(Drain {
             queue: self.queue.name().clone(),
-            processed,
+            processed: crew.processed.into_inner(),
             status,
             stop_reason,
             max_tasks: limits.max_tasks,
             remaining,
-            exit_code,
-            runs: Runs { queue: self.queue.clone(), lines },
+            exit_code: needs_attention.into(),
+            runs: Runs { queue: self.queue.clone(), lines: crew.lines },
         })
     }
 
-    fn work_off(
-        &self,
-        ticks: &AtomicUsize,
-        max_ticks: usize,
-        lines: &Spool<Line>,
-    ) -> Result<StopReason> {
+    fn work_off(&self, crew: &Crew) -> Result<StopReason> {
         let reason = loop {
+            // Counted first, so that whatever arrives during this look brings another.
+            let rings = crew.following.map_or(0, |following| following.vigil.rings());
             if self.stop.is_requested() {
                 break StopReason::Interrupted;
             }
-            if ticks
-                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |n| {
-                    (n < max_ticks).then_some(n + 1)
-                })
-                .is_err()
-            {
+            if !crew.take_turn() {
                 break StopReason::MaxTasks;
             }
-            let tick = self.next()?;
-            let Some(run) = tick.record() else {
-                ticks.fetch_sub(1, Ordering::SeqCst);
-                break tick.lock().map_or(StopReason::Empty, |_| StopReason::Locked);
+            let tick = match self.next() {
+                Err(error) if crew.following.is_some() && error.may_pass() => {
+                    tracing::warn!("{error}");
+                    None
+                }
+                tick => Some(tick?),
             };
-            lines.push(&Line {
-                task: run.task_id.clone(),
-                status: run.status,
-                task_path: run.task_path.clone(),
-                run_path: run.run_path.clone(),
-            })?;
+            let Some((tick, run)) = tick.as_ref().and_then(|tick| Some((tick, tick.record()?)))
+            else {
+                crew.ticks_left.fetch_add(1, Ordering::SeqCst);
+                let is_kept_out = tick.is_none_or(|tick| tick.lock().is_some());
+                match crew.following {
+                    Some(following) => self.rest(following.vigil, rings, is_kept_out, crew.size),
+                    None if is_kept_out => break StopReason::Locked,
+                    None => break StopReason::Empty,
+                }
+                continue;
+            };
+            crew.processed.fetch_add(1, Ordering::SeqCst);
+            match crew.following {
+                Some(following) => (following.each)(tick),
+                None => crew.lines.push(&Line {
+                    task: run.task_id.clone(),
+                    status: run.status,
+                    task_path: run.task_path.clone(),
+                    run_path: run.run_path.clone(),
+                })?,
+            }
             if tick.needs_login() {
                 tracing::warn!("{}", tick.reasons().join(" "));
-                // No other thread takes a further task either.
-                ticks.store(usize::MAX / 2, Ordering::SeqCst);
                 break StopReason::LoginRequired;
             }
         };
         Ok(reason)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Following<'a> {
+    vigil: &'a Vigil,
+    each: &'a (dyn Fn(&Tick) + Sync),
+}
+
+/// What the threads of one drain share.
+struct Crew<'a> {
+    size: usize,
+    ticks_left: AtomicUsize,
+    processed: AtomicUsize,
+    /// One of them has met something that would stop any other too.
+    is_dismissed: AtomicBool,
+    lines: Spool<Line>,
+    following: Option<Following<'a>>,
+}
+
+impl Crew<'_> {
+    fn take_turn(&self) -> bool {
+        let one_less = |left: usize| left.checked_sub(1);
+        !self.is_dismissed.load(Ordering::SeqCst)
+            && self.ticks_left.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_less).is_ok()
     }
 }

@@ -4,11 +4,11 @@
 
 use std::cell::OnceCell;
 use std::fs::File;
-use std::io::{ErrorKind, Read, Write};
+use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 
 use camino::Utf8PathBuf;
 use loopgate_check::CommandResult;
-use loopgate_core::{Millis, TaskId};
+use loopgate_core::{Millis, RelPath, TaskId};
 use loopgate_process::Stop;
 use loopgate_queue::{Folder, Queue};
 use loopgate_store::StoreError;
@@ -54,6 +54,22 @@ impl Workspace {
             .ok_or_else(|| RunnerError::NoSuchTask(id.clone()))
     }
 
+    /// The part of a task's `log` that follows its first `skipped` bytes.
+    pub fn log_from(&self, queue: &Queue, log: &RelPath, skipped: u64) -> Result<Box<dyn Read>> {
+        let view = queue.view()?;
+        if view.size(log)?.is_none_or(|size| size <= skipped) {
+            return Ok(Box::new(io::empty()));
+        }
+        if self.store.is_shared() {
+            let mut whole = Cursor::new(view.log(log)?);
+            whole.set_position(skipped);
+            return Ok(Box::new(whole));
+        }
+        let mut file = File::open(self.path(log)).map_err(StoreError::io("read", log))?;
+        file.seek(SeekFrom::Start(skipped)).map_err(StoreError::io("read", log))?;
+        Ok(Box::new(file))
+    }
+
     /// Gives `show` a task's log in pieces of whole lines, for as long as it returns `true`.
     ///
     /// With `follow`, it goes on until the task has no run ahead of it, or that stop is requested.
@@ -64,27 +80,21 @@ impl Workspace {
         follow: Option<&Stop>,
         mut show: impl FnMut(&str) -> bool,
     ) -> Result<()> {
-        let path = self.path(&TaskFiles::new(queue.layout(), id).log());
-        let (mut file, mut pending) = (None, Vec::new());
+        let log = TaskFiles::new(queue.layout(), id).log();
+        let (mut shown, mut pending) = (0, Vec::new());
         loop {
             // The task is looked at first, so that the last read sees everything.
             let (folder, task) = queue.find(id)?;
             let waits = follow.filter(|stop| {
                 matches!(folder, Folder::Inbox | Folder::Active) && !stop.is_requested()
             });
-            if file.is_none() {
-                file = match File::open(&path) {
-                    Err(error) if error.kind() == ErrorKind::NotFound => None,
-                    opened => Some(opened.map_err(StoreError::io("read", &path))?),
-                };
-            }
-            while let Some(file) = &file
-                && file
-                    .take(64 << 10)
-                    .read_to_end(&mut pending)
-                    .map_err(StoreError::io("read", &path))?
-                    > 0
+            let mut rest = self.log_from(queue, &log, shown)?;
+            while let read @ 1.. = (&mut rest)
+                .take(64 << 10)
+                .read_to_end(&mut pending)
+                .map_err(StoreError::io("read", &log))?
             {
+                shown += read as u64;
                 let whole = pending
                     .iter()
                     .rposition(|byte| *byte == b'\n')
@@ -100,7 +110,7 @@ impl Workspace {
             // A task that another program ran has only what its record kept.
             let record = task
                 .run_path
-                .filter(|_| file.is_none())
+                .filter(|_| shown == 0)
                 .map(|run| queue.view()?.get::<RecordedOutput>(&run).map_err(Into::into));
             let recorded: Result<_> = record.transpose();
             let recorded =

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use loopgate_core::lease::Fence;
-use loopgate_core::{Name, RelPath, RunId, TaskId, Timestamp};
+use loopgate_core::{Millis, Name, RelPath, RunId, TaskId, Timestamp};
 use loopgate_planning::{Amendment, Brief, CriticProfile, Judgement, Plans};
 use loopgate_process::Stop;
 use loopgate_queue::{
@@ -19,6 +19,7 @@ use crate::classify::Patterns;
 use crate::conclude::Conclusion;
 use crate::job::Job;
 use crate::meter::Meter;
+use crate::mirror::Mirror;
 use crate::progress::Journal;
 use crate::record::recent_runs;
 use crate::tick::{Ended, TickKind};
@@ -43,6 +44,8 @@ pub(crate) struct Shift {
     /// The hold on `queue.lock`, while tasks are being taken from the inbox.
     pub(crate) admission: Option<Admission>,
     pub(crate) backlog: Backlog,
+    /// How many threads wait for work.
+    pub(crate) resting: usize,
 }
 
 /// A run whose plans are stored, and whose slow work is still to do.
@@ -105,12 +108,20 @@ impl<'a> Runner<'a> {
         }
         self.vet(&self.config.worker)?;
         let outcome = take_tasks();
-        let admission = self.shift().admission.take();
+        self.give_up_admission(&mut self.shift());
+        outcome
+    }
+
+    pub(crate) fn lease_term(&self) -> Millis {
+        self.config.lease_term(self.workspace.store.is_shared())
+    }
+
+    pub(crate) fn give_up_admission(&self, shift: &mut Shift) {
+        let admission = shift.admission.take();
         // The lock names this process, so it holds nobody up for long if it cannot be removed.
         if let Some(Err(error)) = admission.map(|admission| self.queue.leave(&admission)) {
             tracing::warn!("{error}");
         }
-        outcome
     }
 
     /// Refuses a worker that cannot be started, and says first what cannot be held to its budget.
@@ -127,7 +138,7 @@ impl<'a> Runner<'a> {
 
     fn take(&self, only: Option<&TaskId>) -> Result<Tick> {
         let tick = |kind| Ok(Tick { queue: self.queue.name().clone(), kind });
-        let term = self.config.lease_term();
+        let term = self.lease_term();
         let mut shift = self.shift();
         let mut change = self.queue.begin()?;
         // Orphans are told apart by the lock that was found, so they come before ours replaces it.
@@ -204,6 +215,7 @@ impl<'a> Runner<'a> {
         let meter =
             meter.unwrap_or_else(|| Meter::new(task, &ancestors, assignment.worker.budget).into());
         let files = TaskFiles::new(layout, &task.id);
+        documents.read_ahead(&files.folder);
         let started_at = documents.now();
         let brief = Brief {
             task: &task.id,
@@ -252,18 +264,31 @@ impl<'a> Runner<'a> {
     pub(crate) fn see_through(&self, mut planned: Planned) -> Result<Ended> {
         let (claim, meter) = (planned.claim.clone(), planned.meter.clone());
         let journal = Journal::new(self.workspace, self.observer, Some(&planned.files));
-        self.keeping(&claim, &meter, |stop| {
+        let mirror = Mirror::of(self.workspace, self.queue.layout(), &claim.task.id);
+        let mirror = mirror.as_ref();
+        self.keeping(&claim, &meter, mirror, |stop| {
             self.workspace.end_workers(
                 self.queue.layout(),
                 &claim.task.id,
                 Some(Fence(claim.fence().0 - 1)),
             );
+            if let Some(mirror) = mirror {
+                mirror.arrive(&self.queue.view()?, claim.fence())?;
+            }
             let repo = std::cell::OnceCell::<Repo>::new();
             let observe = |step: loopgate_proof::Step<'_>| journal.step(step);
             let mut session = Session::new(self, stop, &journal, &repo, &observe);
             loop {
                 let performed = session.perform(&mut planned);
-                match self.conclude(planned, performed, &journal)? {
+                let has_receipt = performed.receipt.is_some();
+                let conclusion = self.conclude(planned, performed, mirror, &journal)?;
+                // The next round reads its plans here, and a report its receipt.
+                if let Some(mirror) =
+                    mirror.filter(|_| has_receipt || matches!(conclusion, Conclusion::NextRound(_)))
+                {
+                    mirror.refresh(&self.queue.view()?)?;
+                }
+                match conclusion {
                     Conclusion::NextRound(next) => planned = *next,
                     Conclusion::Ended(ended, patch) => {
                         return Ok(Ended { cleanup: session.clean_up(patch.as_ref()), ..*ended });

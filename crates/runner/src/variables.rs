@@ -44,8 +44,12 @@ impl Runner<'_> {
                 None => environment.unset(format!("LOOP_{name}")),
             }
         }
+        let active = self.queue.layout().task(Folder::Active, &task.id);
         let paths: [(&str, RelPath); 12] = [
-            ("TASK_FILE", self.queue.layout().task(Folder::Active, &task.id)),
+            (
+                "TASK_FILE",
+                if self.workspace.store.is_shared() { files.mirrored_task() } else { active },
+            ),
             ("TASK_RUNTIME_DIR", files.folder.clone()),
             ("TASK_CONTRACT_FILE", files.contract()),
             ("ACCEPTANCE_PLAN_FILE", files.acceptance_plan()),

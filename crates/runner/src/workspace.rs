@@ -24,25 +24,49 @@ pub struct Machine {
     pub caches: Utf8PathBuf,
 }
 
+/// The variable that names a store.
+pub const STORE_VARIABLE: &str = "LOOP_STORE";
+
+/// What a worker needs to use the store itself. It gets this only if its queue's config says so.
+#[derive(Clone)]
+pub struct StoreLogin {
+    /// The value of [`STORE_VARIABLE`], with the password in it.
+    pub url: String,
+    /// The password, which is blanked in whatever that worker prints.
+    pub password: Option<String>,
+}
+
 /// A folder with configs under `configs/loops` and records under `runtime/loops`.
 #[derive(Clone)]
 pub struct Workspace {
     root: Utf8PathBuf,
     pub(crate) store: Store,
     machine: Option<Machine>,
+    pub(crate) login: Option<StoreLogin>,
 }
 
 impl Workspace {
     /// The workspace at `root`. Without a `machine`, it cannot run tasks in worktrees.
     pub fn open(root: &Utf8Path, machine: Option<Machine>) -> Result<Self> {
         let root = root.canonicalize_utf8().map_err(StoreError::io("open the workspace", root))?;
-        Ok(Self { store: Store::in_folder(root.clone()), root, machine })
+        Ok(Self { store: Store::in_folder(root.clone()), root, machine, login: None })
     }
 
     /// The same workspace, with its records kept in `store`.
     #[must_use]
     pub fn with_store(self, store: Store) -> Self {
         Self { store, ..self }
+    }
+
+    /// The same workspace, with what lets a worker into its store.
+    #[must_use]
+    pub fn with_store_login(self, login: StoreLogin) -> Self {
+        Self { login: Some(login), ..self }
+    }
+
+    /// What can be told from here of the processes that its records name.
+    pub fn processes(&self) -> Arc<dyn Processes> {
+        loopgate_process::processes(self.store.is_shared())
     }
 
     /// Its folder, as an absolute path.
@@ -62,7 +86,7 @@ impl Workspace {
 
     /// One of its queues.
     pub fn queue(&self, name: Name) -> Queue {
-        Queue::new(self.store.clone(), name, Arc::new(System))
+        Queue::new(self.store.clone(), name, self.processes())
     }
 
     /// Its loops.
@@ -127,8 +151,10 @@ impl Workspace {
         observer: &dyn Observer,
     ) -> Result<ReceiptReport> {
         let path = self.root.join(path);
+        let fetched = self.fetch_receipt(&path)?;
         let repo = Repo::discover(path.parent().unwrap_or(&path))
             .or_else(|_| Repo::discover(&self.root))?;
+        let path = fetched.as_ref().map_or(path, |(copy, _)| copy.clone());
         if !rerun {
             return Ok(Receipt::verify(&path, &repo, None)?);
         }

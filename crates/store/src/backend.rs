@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{any::Any, sync::Arc, time::Duration};
 
 use loopgate_core::{RelPath, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,12 @@ impl From<Modified> for Timestamp {
     }
 }
 
+/// Holds a lock, or keeps a watch, until it is dropped.
+pub type LockGuard = Box<dyn Any>;
+
+/// Called, from any thread, when something may have happened.
+pub type Bell = Arc<dyn Fn() + Send + Sync>;
+
 /// Somewhere to keep documents. Nothing above this trait knows which kind it has.
 pub trait Backend: Send + Sync {
     /// The time by this back end's clock.
@@ -25,6 +31,17 @@ pub trait Backend: Send + Sync {
 
     /// Opens a scope for writing, and shuts out other writers until the result is dropped.
     fn write(&self, scope: &RelPath, patience: Duration) -> Result<Box<dyn Writer>>;
+
+    /// Takes a lock that belongs to no scope, and may be kept through slow work.
+    fn hold(&self, lock: &RelPath, patience: Duration) -> Result<LockGuard>;
+
+    /// Rings `bell` after a document arrives in `folder`, which exists. It may ring for nothing.
+    fn watch(&self, folder: &RelPath, bell: Bell) -> Result<LockGuard>;
+
+    /// Whether other machines use it too, so that its documents are no files of this one.
+    fn is_shared(&self) -> bool {
+        false
+    }
 }
 
 /// Reads what has been committed.
@@ -44,6 +61,12 @@ pub trait Reader {
     /// How many bytes a document has, if it exists.
     fn size(&self, path: &RelPath) -> Result<Option<u64>>;
 
+    /// Whether there is a folder at `path`.
+    fn is_folder(&self, path: &RelPath) -> Result<bool>;
+
+    /// Hears that each document in `folder` is about to be read.
+    fn read_ahead(&self, _folder: &RelPath) {}
+
     /// What [`Writer::cache`] last stored under `name`, unless it was lost.
     fn cached(&self, name: &str) -> Option<Vec<u8>>;
 }
@@ -61,4 +84,14 @@ pub trait Writer: Reader {
 
     /// Keeps bytes that can be worked out again, with no promise that they last.
     fn cache(&self, name: &str, bytes: &[u8]);
+}
+
+/// A path in `folder` for a document called `name`, with a number before that if it is taken.
+pub fn free_name(reader: &dyn Reader, folder: &RelPath, name: &str) -> Result<RelPath> {
+    let (mut path, mut copy) = (folder.join(name), 1);
+    while reader.modified(&path)?.is_some() {
+        copy += 1;
+        path = folder.join(format_args!("{copy}.{name}"));
+    }
+    Ok(path)
 }

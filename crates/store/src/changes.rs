@@ -28,6 +28,12 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// Every folder that must exist afterwards, each after those above it.
+    pub fn needed_folders(&self) -> BTreeSet<RelPath> {
+        let above = self.documents.keys().chain(&self.folders).flat_map(RelPath::ancestors);
+        above.chain(self.folders.iter().cloned()).filter(|folder| !folder.is_root()).collect()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.documents.is_empty() && self.folders.is_empty()
     }

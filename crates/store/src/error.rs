@@ -34,6 +34,14 @@ pub enum StoreError {
         /// Who holds it.
         holder: String,
     },
+    /// The server that holds the documents does not answer.
+    #[error("cannot reach {store}: {cause}")]
+    Unreachable {
+        /// Its address, without the password.
+        store: String,
+        /// What went wrong.
+        cause: String,
+    },
     /// The change is committed, but could not yet be written to all of its files.
     #[error("{0}; the change is recorded, and the next command will complete it")]
     Unfinished(Box<StoreError>),

@@ -33,10 +33,10 @@ use std::{sync::Arc, time::Duration};
 use camino::Utf8PathBuf;
 use loopgate_core::{RelPath, Timestamp};
 
-pub use backend::{Backend, Modified, Reader, Writer};
+pub use backend::{Backend, Bell, LockGuard, Modified, Reader, Writer, free_name};
 pub use changes::{Change, Changes};
 pub use error::{Result, StoreError};
-pub use transaction::{Transaction, View};
+pub use transaction::{Transaction, Tree, View};
 
 /// How long a writer waits for another before it gives up.
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(30);
@@ -69,6 +69,21 @@ impl Store {
     /// The time by the store's clock, which is the one that all its users share.
     pub fn now(&self) -> Timestamp {
         self.0.now()
+    }
+
+    /// Whether other machines use it too, so that its documents are no files of this one.
+    pub fn is_shared(&self) -> bool {
+        self.0.is_shared()
+    }
+
+    /// Waits for a lock that belongs to no scope, and may be kept through slow work.
+    pub fn hold(&self, lock: &RelPath, patience: Duration) -> Result<LockGuard> {
+        self.0.hold(lock, patience)
+    }
+
+    /// Rings `bell` after a document arrives in `folder`, until the result is dropped.
+    pub fn watch(&self, folder: &RelPath, bell: Bell) -> Result<LockGuard> {
+        self.0.watch(folder, bell)
     }
 
     /// Opens `scope` for reading.

@@ -4,7 +4,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use loopgate_core::{RelPath, Timestamp};
 
-use crate::{Backend, Reader, Result, StoreError, Writer};
+use crate::{Backend, Bell, LockGuard, Reader, Result, StoreError, Writer};
 
 pub(crate) struct ReadOnly(pub(crate) Arc<dyn Backend>);
 
@@ -18,6 +18,23 @@ impl Backend for ReadOnly {
     }
 
     fn write(&self, scope: &RelPath, _patience: Duration) -> Result<Box<dyn Writer>> {
-        Err(StoreError::io("write", scope)(io::ErrorKind::ReadOnlyFilesystem.into()))
+        Err(refusal(scope))
     }
+
+    fn hold(&self, lock: &RelPath, _patience: Duration) -> Result<LockGuard> {
+        Err(refusal(lock))
+    }
+
+    /// A server keeps a note of what is watched.
+    fn watch(&self, folder: &RelPath, _bell: Bell) -> Result<LockGuard> {
+        Err(refusal(folder))
+    }
+
+    fn is_shared(&self) -> bool {
+        self.0.is_shared()
+    }
+}
+
+fn refusal(path: &RelPath) -> StoreError {
+    StoreError::io("write", path)(io::ErrorKind::ReadOnlyFilesystem.into())
 }

@@ -27,6 +27,10 @@ impl Reader for Rehearsal {
         self.0.size(path)
     }
 
+    fn is_folder(&self, path: &RelPath) -> Result<bool> {
+        self.0.is_folder(path)
+    }
+
     fn cached(&self, name: &str) -> Option<Vec<u8>> {
         self.0.cached(name)
     }

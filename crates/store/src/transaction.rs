@@ -11,6 +11,15 @@ pub struct View {
     changes: Changes,
 }
 
+/// A folder, with all that is in it.
+#[derive(Clone, Debug, Default)]
+pub struct Tree {
+    /// The documents, in the order of their paths.
+    pub documents: Vec<RelPath>,
+    /// The folder itself, and those below it.
+    pub folders: Vec<RelPath>,
+}
+
 impl View {
     pub(crate) fn new(reader: Box<dyn Reader>) -> Self {
         Self { reader: reader.into(), changes: Changes::default() }
@@ -64,6 +73,32 @@ impl View {
         names.sort_unstable();
         names.iter_mut().for_each(|name| name.truncate(name.len() - ".json".len()));
         Ok(names)
+    }
+
+    /// Whether there is a committed folder at `path`.
+    pub fn is_folder(&self, path: &RelPath) -> Result<bool> {
+        self.reader.is_folder(path)
+    }
+
+    /// Says that each document in `folder` is about to be read, so that a server is asked once.
+    pub fn read_ahead(&self, folder: &RelPath) {
+        self.reader.read_ahead(folder);
+    }
+
+    /// All that lies below `folder`, and is neither hidden nor `skipped`.
+    pub fn tree(&self, folder: &RelPath, skipped: &dyn Fn(&RelPath) -> bool) -> Result<Tree> {
+        let (mut tree, mut open) = (Tree::default(), vec![folder.clone()]);
+        while let Some(folder) = open.pop() {
+            self.read_ahead(&folder);
+            for path in self.entries(&folder)?.iter().map(|name| folder.join(name)) {
+                if !skipped(&path) {
+                    if self.is_folder(&path)? { &mut open } else { &mut tree.documents }.push(path);
+                }
+            }
+            tree.folders.push(folder);
+        }
+        tree.documents.sort_unstable();
+        Ok(tree)
     }
 
     /// How many JSON documents a folder holds.

@@ -47,6 +47,16 @@ pub enum GitError {
         /// What git said.
         cause: String,
     },
+    /// A task starts from a commit that cannot be had here.
+    #[error(
+        "the base commit {commit} is in neither this clone nor its remotes{detail}; push it, and requeue the task"
+    )]
+    NoSuchCommit {
+        /// The commit.
+        commit: String,
+        /// Why remotes could not be asked.
+        detail: String,
+    },
     /// An object could not be read or written.
     #[error("cannot use the repository's objects: {0}")]
     Objects(String),

@@ -56,6 +56,12 @@ impl Git {
     /// `line` is a subcommand and its fixed arguments, separated by blanks.
     pub(crate) fn new(folder: impl AsRef<Path>, line: &'static str) -> Self {
         let mut command = Command::new("git");
+        for (name, value) in loopgate_process::withheld() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         for variable in LOCATING_VARIABLES.into_iter().chain(["GIT_DIFF_OPTS"]) {
             command.env_remove(variable);
         }

@@ -25,6 +25,7 @@ mod objects;
 mod overwrite;
 mod patch;
 mod remains;
+mod remote;
 mod repo;
 mod sandbox;
 mod stash;

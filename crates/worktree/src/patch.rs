@@ -78,7 +78,12 @@ impl Repo {
 
     /// Stores the tree that `patch` produces, in case the repository lacks it.
     pub fn store_result(&self, base: TreeId, patch: &SavedPatch) -> Result<TreeId> {
-        self.patched_tree_with(base, &patch.path, &|git| git)
+        self.patched_tree(base, &patch.path)
+    }
+
+    /// Stores the tree that the patch at `path` makes of `base`.
+    pub fn patched_tree(&self, base: TreeId, path: &Utf8Path) -> Result<TreeId> {
+        self.patched_tree_with(base, path, &|git| git)
     }
 
     pub(crate) fn patched_tree_with(

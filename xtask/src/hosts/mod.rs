@@ -9,12 +9,11 @@ mod protocol;
 mod scenarios;
 mod stage;
 
-use std::env;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use loopgate_agent::Host;
 
 use self::stage::Stage;
@@ -29,11 +28,8 @@ pub(crate) fn run(programs: &Path, installs: &Path, only: &str, hosts: &[Host]) 
     for &host in hosts {
         install(host, &prefix(installs, host))?;
     }
-    let mut unshare = Command::new("unshare");
-    if !rustix::process::geteuid().is_root() {
-        unshare.arg("--map-root-user");
-    }
-    unshare.arg("--net").arg(env::current_exe()?).arg(OFFLINE).args([programs, installs]);
+    let mut unshare = child::without_network()?;
+    unshare.arg(OFFLINE).args([programs, installs]);
     Err(unshare.arg(only).args(hosts.iter().map(|host| host.as_str())).exec())
         .context("cannot run unshare")
 }
@@ -44,8 +40,7 @@ pub(crate) fn run_offline(
     only: &str,
     hosts: &[Host],
 ) -> Result<()> {
-    let devices = procfs::net::dev_status()?;
-    ensure!(devices.keys().eq(["lo"]), "agents are run only where loopback is the only network");
+    child::ensure_only_loopback()?;
     child::foreground(Command::new("ip").args(["link", "set", "lo", "up"]))?;
 
     let mut tally = Tally::default();

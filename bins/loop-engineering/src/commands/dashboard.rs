@@ -104,7 +104,7 @@ fn print(report: &impl Serialize) -> Result<()> {
 
 impl Command {
     pub(super) fn run(self, Context { workspace, output }: &Context) -> Result<u8> {
-        let mut dashboard = Dashboard::open(workspace.root(), options())?;
+        let mut dashboard = Dashboard::of(workspace.clone(), options());
         match self {
             Self::DashboardInspect { text: true, now, .. } => {
                 let board = dashboard.survey(now).board().typed().map_err(Failure::new)?;

@@ -2,6 +2,7 @@
 
 mod action;
 mod conversation;
+mod copy;
 mod dashboard;
 mod direct;
 mod health;
@@ -56,6 +57,8 @@ pub(crate) enum Command {
     Health(health::Command),
     #[command(flatten)]
     Dashboard(dashboard::Command),
+    /// Copy the records between files and PostgreSQL, and verify the copy
+    StoreCopy(copy::Copy),
 }
 
 impl Command {
@@ -76,6 +79,7 @@ impl Command {
             Self::Spec(command) => command.run(context),
             Self::Health(command) => command.run(context),
             Self::Dashboard(command) => command.run(context),
+            Self::StoreCopy(command) => command.run(context),
         }
     }
 }

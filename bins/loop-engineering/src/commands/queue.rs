@@ -98,6 +98,9 @@ pub(crate) struct Enqueue {
     /// A command that the engine runs after the worker, and that must pass (repeatable)
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
+    /// The commit that a code task starts from [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
     #[command(flatten)]
     source: Option<SourceFlags>,
 }
@@ -217,7 +220,15 @@ impl Enqueue {
         let mut task = NewTask::new(&self.title, &from_file.or(self.task).unwrap_or_default())?
             .checked_by(self.checks)?;
         task.source = self.source.map(Source::from);
-        let queued = self.queue.open(context)?.enqueue(task)?;
+        let workspace = &context.workspace;
+        let queue = if workspace.store().is_shared() || self.base.is_some() {
+            let (name, config) = self.queue.config(context)?;
+            workspace.name_base(&mut task, &config, self.base.as_deref())?;
+            workspace.queue(name)
+        } else {
+            self.queue.open(context)?
+        };
+        let queued = queue.enqueue(task)?;
         Ok(context.output.print(&queued, |text, queued| {
             text.field("queued", &queued.task.id).field("file", &queued.file);
         })?)

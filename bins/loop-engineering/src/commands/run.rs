@@ -2,7 +2,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 
 use loopgate_cli::{Text, Tone};
 use loopgate_core::text::counted;
-use loopgate_core::{Millis, Name, Period, RelPath};
+use loopgate_core::{Millis, Name, Period, RelPath, TaskId};
 use loopgate_queue::Status;
 use loopgate_runner::{DrainLimits, QueueConfig, Runner, Tick, TickStatus, WorkerConfig};
 
@@ -14,6 +14,10 @@ use crate::{Context, stop_on_signals};
 
 /// What a shell reports for a program that Ctrl-C ended.
 pub(super) const INTERRUPTED: u8 = 130;
+
+const USUAL_LIMIT: NonZeroUsize = NonZeroUsize::new(100).expect("it is not zero");
+/// Out of reach, and still a whole number to a script that reads it.
+const NO_LIMIT: NonZeroUsize = NonZeroUsize::new(u32::MAX as usize).expect("it is not zero");
 
 /// Each of these overrides the key of the same name in the queue's config.
 #[derive(clap::Args)]
@@ -132,9 +136,12 @@ fn describe(text: &mut Text, tick: &Tick) {
 
 #[derive(clap::Args)]
 pub(crate) struct Drain {
-    /// How many tasks to run at most
-    #[arg(long, value_name = "N", default_value = "100")]
-    max_tasks: NonZeroUsize,
+    /// How many tasks to run at most [default: 100, and no limit with --follow]
+    #[arg(long, value_name = "N")]
+    max_tasks: Option<NonZeroUsize>,
+    /// Wait for more work when the inbox is empty, until a signal ends it
+    #[arg(long)]
+    follow: bool,
     /// How many tasks to run at once
     #[arg(long, value_name = "N", default_value = "1")]
     workers: NonZeroUsize,
@@ -144,13 +151,21 @@ pub(crate) struct Drain {
 
 impl Drain {
     pub(super) fn run(self, context: &Context) -> Result<u8> {
-        let limits = DrainLimits { max_tasks: self.max_tasks, workers: self.workers };
-        let (drain, interrupted) =
-            self.flags.with_runner(context, |runner| runner.drain(limits))?;
+        let usual = if self.follow { NO_LIMIT } else { USUAL_LIMIT };
+        let limits =
+            DrainLimits { max_tasks: self.max_tasks.unwrap_or(usual), workers: self.workers };
+        let tell = |tick: &Tick| {
+            let line = |text: &mut Text, tick: &Tick| {
+                tick.task().into_iter().for_each(|task| describe_run(text, task, tick.status()))
+            };
+            // JSON is one document, at the end. A reader that has gone is no reason to stop.
+            let _ = (!context.output.json).then(|| context.output.print(tick, line));
+        };
+        let (drain, interrupted) = self.flags.with_runner(context, |runner| {
+            if self.follow { runner.follow(limits, &tell) } else { runner.drain(limits) }
+        })?;
         context.output.print(&drain, |text, drain| {
-            for (task, status) in drain.tasks() {
-                text.add(tone(status), format_args!("{status:<22} ")).line(task);
-            }
+            drain.tasks().for_each(|(task, status)| describe_run(text, &task, status));
             text.line(format_args!(
                 "{}: {} after {}, {} still queued",
                 drain.queue,
@@ -159,6 +174,11 @@ impl Drain {
                 drain.remaining
             ));
         })?;
-        Ok(if interrupted { INTERRUPTED } else { drain.exit_code })
+        // A signal is the usual end of a runner that follows.
+        Ok(if interrupted && !self.follow { INTERRUPTED } else { drain.exit_code })
     }
+}
+
+fn describe_run(text: &mut Text, task: &TaskId, status: TickStatus) {
+    text.add(tone(status), format_args!("{status:<22} ")).line(task);
 }

@@ -171,7 +171,7 @@ impl<'a> Direct<'a> {
         id: &TaskId,
         job: impl FnOnce(&Task) -> Result<Job>,
     ) -> Result<Claim> {
-        let mut held = change.claim(id, self.runner.config.lease_term())?;
+        let mut held = change.claim(id, self.runner.lease_term())?;
         let job = job(held.task())?;
         held.task().members.set(Job::MEMBER, &job);
         Ok(change.keep(held))

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use loopgate_core::{Digest, RelPath};
 
 use super::{Scope, intent::Intent};
-use crate::{Change, Changes, Result, StoreError};
+use crate::{Change, Changes, Result, StoreError, free_name};
 
 /// What is left to do of a recorded transaction.
 pub(super) struct Remainder {
@@ -71,7 +71,7 @@ impl Scope {
         }
         self.sync(&self.stage(&changes)?)?;
         // Folders that exist may not be durable yet, so all of them count as new.
-        self.apply(&changes, &needed_folders(&changes))?;
+        self.apply(&changes, &changes.needed_folders())?;
         self.retire_record()
     }
 
@@ -111,13 +111,7 @@ impl Scope {
     pub(super) fn move_to_damaged(&self, path: &RelPath) -> Result<RelPath> {
         self.create_folder(&self.damaged)?;
         self.sync(&Vec::from_iter(self.damaged.parent()))?;
-        let mut kept = self.damaged.join(path.file_name());
-        for copy in 2.. {
-            if self.metadata(&kept)?.is_none() {
-                break;
-            }
-            kept = self.damaged.join(format_args!("{copy}.{}", path.file_name()));
-        }
+        let kept = free_name(self, &self.damaged, path.file_name())?;
         self.rename(path, &kept)?;
         self.sync(&Vec::from_iter([path, &kept].into_iter().filter_map(RelPath::parent)))?;
         Ok(kept)
@@ -137,7 +131,7 @@ impl Scope {
 
     fn missing_folders(&self, changes: &Changes) -> Result<BTreeSet<RelPath>> {
         let mut missing = BTreeSet::new();
-        for folder in needed_folders(changes) {
+        for folder in changes.needed_folders() {
             if self.metadata(&folder)?.is_none() {
                 missing.insert(folder);
             }
@@ -206,9 +200,4 @@ impl Scope {
         let scope = self.private.parent().unwrap_or_default();
         self.disk.sync(paths).map_err(StoreError::io("sync the files of", scope))
     }
-}
-
-fn needed_folders(changes: &Changes) -> BTreeSet<RelPath> {
-    let above = changes.documents.keys().chain(&changes.folders).flat_map(RelPath::ancestors);
-    above.chain(changes.folders.iter().cloned()).filter(|folder| !folder.is_root()).collect()
 }

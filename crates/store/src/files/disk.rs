@@ -1,11 +1,8 @@
-use std::{any::Any, io, time::Duration};
+use std::{io, time::Duration};
 
 use loopgate_core::{RelPath, Timestamp};
 
-use crate::{Modified, Result};
-
-/// Holds a lock until it is dropped.
-pub type LockGuard = Box<dyn Any>;
+use crate::{Bell, LockGuard, Modified, Result};
 
 /// What is known of a file without reading it.
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +11,8 @@ pub struct Metadata {
     pub len: u64,
     /// When it last changed.
     pub modified: Modified,
+    /// Whether it is a folder.
+    pub is_folder: bool,
 }
 
 /// The file calls that the commit protocol is made of. Nothing is durable until it is synced.
@@ -42,4 +41,8 @@ pub trait Disk: Send + Sync {
     fn sync(&self, paths: &[RelPath]) -> io::Result<()>;
     /// Takes the lock that this file stands for, creating the file if need be.
     fn lock(&self, path: &RelPath, patience: Duration) -> Result<LockGuard>;
+    /// Rings `bell` after a file arrives in `folder`, until the result is dropped.
+    fn watch(&self, _folder: &RelPath, _bell: Bell) -> io::Result<LockGuard> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }

@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use loopgate_core::{Millis, RelPath, Timestamp};
 
 use super::{Disk, LockGuard, Metadata};
-use crate::{Modified, Result, StoreError};
+use crate::{Bell, Modified, Result, StoreError};
 
 /// A disk in memory, for tests. It can fail at any write, and lose whatever was not synced.
 ///
@@ -39,6 +39,7 @@ struct State {
     contents: Vec<Content>,
     modified: BTreeMap<RelPath, Modified>,
     locked: Vec<RelPath>,
+    watches: Vec<(RelPath, Weak<dyn Fn() + Send + Sync>)>,
     writes: usize,
     failing_from: Option<usize>,
     now: Timestamp,
@@ -182,6 +183,7 @@ impl Disk for MemoryDisk {
                 Node::File(file) => state.contents[file].live.len() as u64,
                 Node::Folder => 0,
             },
+            is_folder: node == Node::Folder,
             modified: state.modified.get(path).copied().unwrap_or_default(),
         }))
     }
@@ -209,7 +211,19 @@ impl Disk for MemoryDisk {
     fn rename(&self, from: &RelPath, to: &RelPath) -> io::Result<()> {
         let mut state = self.writing()?;
         let node = state.node(from).ok_or(ErrorKind::NotFound)?;
-        state.relink(vec![(from.clone(), None), (to.clone(), Some(node))])
+        state.relink(vec![(from.clone(), None), (to.clone(), Some(node))])?;
+        let watches =
+            state.watches.iter().filter(|(folder, _)| to.parent().as_ref() == Some(folder));
+        let bells: Vec<_> = watches.filter_map(|(_, bell)| bell.upgrade()).collect();
+        drop(state);
+        bells.iter().for_each(|bell| bell());
+        Ok(())
+    }
+
+    fn watch(&self, folder: &RelPath, bell: Bell) -> io::Result<LockGuard> {
+        let own: Bell = Arc::new(move || bell());
+        self.state().watches.push((folder.clone(), Arc::downgrade(&own)));
+        Ok(Box::new(own))
     }
 
     fn remove(&self, path: &RelPath) -> io::Result<()> {

@@ -3,6 +3,7 @@
 //! Each scope has a hidden `.store` folder with its kernel lock, its intent record and the files
 //! that wait to be renamed into place.
 
+mod arrivals;
 mod commit;
 mod disk;
 mod intent;
@@ -13,12 +14,13 @@ use std::{sync::Arc, time::Duration};
 
 use loopgate_core::{RelPath, Timestamp, text::MAX_INPUT_BYTES};
 
-pub use disk::{Disk, LockGuard, Metadata};
+pub use crate::LockGuard;
+pub use disk::{Disk, Metadata};
 pub use memory::MemoryDisk;
 pub use system::SystemDisk;
 pub(crate) use system::{read_limited, wait_for_lock};
 
-use crate::{Backend, Changes, Modified, Reader, Result, StoreError, Writer};
+use crate::{Backend, Bell, Changes, Modified, Reader, Result, StoreError, Writer};
 use intent::Intent;
 
 pub(crate) struct Files(Arc<dyn Disk>);
@@ -62,6 +64,17 @@ impl Backend for Files {
         scope._lock = Some(scope.disk.lock(&lock, patience)?);
         scope.recover()?;
         Ok(Box::new(scope))
+    }
+
+    fn hold(&self, lock: &RelPath, patience: Duration) -> Result<LockGuard> {
+        for folder in Vec::from_iter(lock.ancestors()).iter().rev() {
+            self.0.create_folder(folder).map_err(StoreError::io("create", folder))?;
+        }
+        self.0.lock(lock, patience)
+    }
+
+    fn watch(&self, folder: &RelPath, bell: Bell) -> Result<LockGuard> {
+        self.0.watch(folder, bell).map_err(StoreError::io("watch", folder))
     }
 }
 
@@ -119,6 +132,10 @@ impl Reader for Scope {
 
     fn size(&self, path: &RelPath) -> Result<Option<u64>> {
         Ok(self.metadata(path)?.map(|metadata| metadata.len))
+    }
+
+    fn is_folder(&self, path: &RelPath) -> Result<bool> {
+        Ok(self.metadata(path)?.is_some_and(|metadata| metadata.is_folder))
     }
 
     fn cached(&self, name: &str) -> Option<Vec<u8>> {

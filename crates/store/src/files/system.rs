@@ -8,7 +8,7 @@ use loopgate_core::{RelPath, Timestamp};
 use rustix::fs::{Advice, Mode, OFlags, RawDir};
 
 use super::{Disk, LockGuard, Metadata};
-use crate::{Modified, Result, StoreError};
+use crate::{Bell, Modified, Result, StoreError};
 
 /// The real file system, under one root folder.
 pub struct SystemDisk {
@@ -87,6 +87,7 @@ impl Disk for SystemDisk {
     fn metadata(&self, path: &RelPath) -> io::Result<Option<Metadata>> {
         Ok(unless_missing(fs::metadata(self.at(path)))?.map(|found| Metadata {
             len: found.len(),
+            is_folder: found.is_dir(),
             modified: Modified(
                 i128::from(found.mtime()) * 1_000_000_000 + i128::from(found.mtime_nsec()),
             ),
@@ -144,6 +145,10 @@ impl Disk for SystemDisk {
 
     fn lock(&self, path: &RelPath, patience: Duration) -> Result<LockGuard> {
         Ok(Box::new(wait_for_lock(&self.at(path), patience)?))
+    }
+
+    fn watch(&self, folder: &RelPath, bell: Bell) -> io::Result<LockGuard> {
+        super::arrivals::watch(&self.at(folder), bell)
     }
 }
 

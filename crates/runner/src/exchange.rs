@@ -1,0 +1,128 @@
+//! A code task's base commit and its work, as they go between machines through the store.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use loopgate_core::{RelPath, TaskId};
+use loopgate_proof::{Origin, Site};
+use loopgate_queue::{Folder, NewTask, Queue, Task};
+use loopgate_store::{StoreError, local};
+use loopgate_worktree::{CommitId, Repo, TreeId};
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use crate::{QueueConfig, Result, RunnerError, TaskFiles, Workspace};
+
+/// The member that names the commit from which a task starts, and to which its patch applies.
+pub(crate) const BASE_COMMIT: &str = "baseCommit";
+
+/// The commit that `task` names, or else the one that the task before it in its lineage does.
+pub(crate) fn base_of(queue: &Queue, task: &Task) -> Result<Option<CommitId>> {
+    let named = |task: &Task| {
+        let refused =
+            |error| RunnerError::refused(format!("the task {} has a bad {error}", task.id));
+        task.members.get(BASE_COMMIT).map_err(refused)
+    };
+    let earlier = || task.revision_of.as_ref().and_then(|id| queue.find(id).ok());
+    named(task)?.map_or_else(|| earlier().map_or(Ok(None), |it| named(&it.1)), |it| Ok(Some(it)))
+}
+
+/// Copies of stored documents, side by side in a temporary folder.
+pub(crate) struct Copies(TempDir);
+
+impl Copies {
+    pub(crate) fn of(&self, document: &RelPath) -> Utf8PathBuf {
+        Utf8Path::new(&*self.0.path().to_string_lossy()).join(document.file_name())
+    }
+}
+
+impl Workspace {
+    /// Names the commit from which `task` is to start: `revision`, or else, for a code queue that
+    /// other machines share, this checkout's own.
+    pub fn name_base(
+        &self,
+        task: &mut NewTask,
+        config: &QueueConfig,
+        revision: Option<&str>,
+    ) -> Result<()> {
+        let usual = (self.store.is_shared() && config.has_worktrees()).then_some("HEAD");
+        let Some(revision) = revision.or(usual) else { return Ok(()) };
+        let unknown =
+            || RunnerError::refused(format!("{} has no commit {revision:?}", self.root()));
+        task.members.set(
+            BASE_COMMIT,
+            &Repo::discover(self.root())?.resolve(revision)?.ok_or_else(unknown)?,
+        );
+        Ok(())
+    }
+
+    /// Nothing, unless the store is shared and holds the first of `documents`.
+    fn copies(&self, documents: &[RelPath]) -> Result<Option<Copies>> {
+        let Some(first) = documents.first().filter(|_| self.store.is_shared()) else {
+            return Ok(None);
+        };
+        let view = self.store.view(&first.parent().unwrap_or_default())?;
+        if !view.exists(first)? {
+            return Ok(None);
+        }
+        let copies = Copies(TempDir::new().map_err(StoreError::io("copy", first))?);
+        for document in documents {
+            if let Some(bytes) = view.bytes(document)? {
+                std::fs::write(copies.of(document), bytes)
+                    .map_err(StoreError::io("copy", document))?;
+            }
+        }
+        Ok(Some(copies))
+    }
+
+    /// The tree that the patch of `task` in a shared store makes of `base`, if it has one.
+    pub(crate) fn stored_work(
+        &self,
+        repo: &Repo,
+        queue: &Queue,
+        task: &TaskId,
+        base: CommitId,
+    ) -> Result<Option<TreeId>> {
+        let patch = TaskFiles::new(queue.layout(), task).patch();
+        let Some(copies) = self.copies(std::slice::from_ref(&patch))? else { return Ok(None) };
+        repo.fetch_commit(base)?;
+        Ok(Some(repo.patched_tree(repo.tree_of(base)?, &copies.of(&patch))?))
+    }
+
+    /// Gives the worktree `folder` the work that another machine has handed in, once.
+    pub fn fetch_work(
+        &self,
+        repo: &Repo,
+        queue: &Queue,
+        id: &TaskId,
+        folder: &Utf8Path,
+        branch: Option<String>,
+    ) -> Result<()> {
+        let (state, task) = queue.find(id)?;
+        let base = base_of(queue, &task)?.filter(|_| state != Folder::Active);
+        let Some(base) = base else { return Ok(()) };
+        let Some(tree) = self.stored_work(repo, queue, id, base)? else { return Ok(()) };
+        let site = Site::found(folder, branch, base, Some(id));
+        if !site.has_exchanged(repo, tree)? {
+            self.idle_bench(repo, site)?.take_over(tree)?;
+        }
+        Ok(())
+    }
+
+    /// A receipt that is in a shared store, with its patch beside it and its base in the checkout.
+    pub(crate) fn fetch_receipt(&self, path: &Utf8Path) -> Result<Option<(Utf8PathBuf, Copies)>> {
+        #[derive(Deserialize)]
+        struct Based {
+            #[serde(flatten)]
+            origin: Origin,
+        }
+        let inside =
+            path.strip_prefix(self.root()).ok().and_then(|it| it.as_str().parse::<RelPath>().ok());
+        let Some(receipt) = inside else { return Ok(None) };
+        let patch = receipt.parent().unwrap_or_default().join(TaskFiles::PATCH);
+        let Some(copies) = self.copies(&[receipt.clone(), patch])? else { return Ok(None) };
+        // Whatever is wrong with it, or still missing, is for the verification to say.
+        if let Ok(Based { origin }) = local::read_json(&copies.of(&receipt)) {
+            let _ = Repo::discover(self.root())?.fetch_commit(origin.base);
+        }
+        Ok(Some((copies.of(&receipt), copies)))
+    }
+}
