@@ -5,7 +5,7 @@ use std::os::unix::fs::DirEntryExt;
 use std::time::{Duration, Instant};
 
 use procfs::process::Stat;
-use rustix::process::{Pid, Signal, getpgrp, kill_process};
+use rustix::process::{Pid, Signal, getpid, kill_process};
 
 use crate::identity;
 use crate::tag::Tag;
@@ -81,9 +81,11 @@ impl Sweep {
     }
 
     fn members(&mut self) -> Vec<Stat> {
+        // In a container, our group may have no id, which `getpgrp` cannot express.
+        let own_group = identity::stat(getpid()).map(|stat| stat.pgrp);
         let mut others: Vec<_> = (Census::take().0.difference(&self.bystanders.0))
             .filter_map(|(pid, _)| identity::stat(*pid))
-            .filter(|stat| identity::is_running(stat) && stat.pgrp != getpgrp().as_raw_pid())
+            .filter(|stat| identity::is_running(stat) && Some(stat.pgrp) != own_group)
             .collect();
         let is_sought = |stat: &mut Stat| {
             self.groups.contains(&stat.pgrp)
