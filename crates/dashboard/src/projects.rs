@@ -3,7 +3,7 @@
 use loopgate_check::loops_folder;
 use loopgate_core::RelPath;
 use loopgate_core::json::Opaque;
-use loopgate_store::{Store, View};
+use loopgate_store::View;
 use serde::{Deserialize, Serialize};
 
 use crate::reading::Reading;
@@ -53,8 +53,10 @@ struct Completion {
 pub(crate) fn survey(reading: &mut Reading<'_>) -> Vec<Project> {
     let scope = loops_folder().join("projects");
     // Projects are files of this machine, wherever the other records are.
-    let files = Store::in_folder(reading.workspace.root());
-    let Some(view) = reading.sound(&scope, files.view(&scope)) else { return Vec::new() };
+
+    let Some(view) = reading.sound(&scope, reading.workspace.files().view(&scope)) else {
+        return Vec::new();
+    };
     let ids = reading.folders(&view, &scope).into_iter();
     ids.map(|id| project(reading, &view, &scope.join(&id), id)).collect()
 }

@@ -111,7 +111,7 @@ impl Landing<'_> {
 
     /// Finishes a commit that was cut short, before any decision goes by the pages on disk.
     pub(crate) fn finish_pages(&self) -> Result<()> {
-        Ok(self.queue.begin().map(drop)?)
+        Ok(self.workspace.files().begin(self.queue.layout().home()).map(drop)?)
     }
 
     /// Writes both files in one commit, and returns the Markdown.
@@ -122,9 +122,9 @@ impl Landing<'_> {
         report: &impl Serialize,
     ) -> Result<String> {
         let markdown = page.markdown();
-        let mut change = self.queue.begin()?;
-        change.documents.put_bytes(pair.file.clone(), markdown.clone().into_bytes());
-        change.documents.put(pair.json.clone(), report);
+        let mut change = self.workspace.files().begin(self.queue.layout().home())?;
+        change.put_bytes(pair.file.clone(), markdown.clone().into_bytes());
+        change.put(pair.json.clone(), report);
         change.commit()?;
         Ok(markdown)
     }

@@ -84,6 +84,15 @@ impl Workspace {
         &self.store
     }
 
+    /// Where reports are kept that people open on this machine, wherever the records are.
+    pub fn files(&self) -> Store {
+        if self.store.is_shared() {
+            Store::in_folder(self.root.clone())
+        } else {
+            self.store.clone()
+        }
+    }
+
     /// One of its queues.
     pub fn queue(&self, name: Name) -> Queue {
         Queue::new(self.store.clone(), name, self.processes())

@@ -165,7 +165,7 @@ impl Workspace {
     ) -> Result<R> {
         // Several files take one commit. Beginning it finishes one that was cut short.
         let scope = loops_folder().join(".reports");
-        let mut together = (files.len() > 1).then(|| self.store().begin(&scope)).transpose()?;
+        let mut together = (files.len() > 1).then(|| self.files().begin(&scope)).transpose()?;
         if let Some(taken) = files.iter().find(|it| !force && self.path(&it.file).exists()) {
             return Err(RunnerError::OutputExists(taken.file.clone()));
         }
