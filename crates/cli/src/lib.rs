@@ -9,6 +9,7 @@ mod output;
 mod progress;
 mod text;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 pub use failure::Failure;
@@ -26,7 +27,15 @@ pub fn main<Args: clap::Parser>(
     let args = match Args::try_parse() {
         Ok(args) => args,
         Err(error) => {
-            let _ = error.print();
+            // A URL in the wrong place may have a password in it.
+            let words = std::env::args_os().flat_map(|word| word.into_string());
+            let (said, urls) = (error.to_string(), words.filter(|word| word.contains("://")));
+            let discreet = urls.fold(said.clone(), |said, url| said.replace(&url, "<a URL>"));
+            let _ = if discreet == said {
+                error.print()
+            } else {
+                std::io::stderr().write_all(discreet.as_bytes())
+            };
             return if error.use_stderr() { misuse } else { 0 }.into();
         }
     };

@@ -229,6 +229,7 @@ impl Landing<'_> {
 
     pub(crate) fn flow(&self, run: Run, flow: &Flow) -> Result<Flowed> {
         self.take_turn()?;
+        self.fetch(&run)?;
         let (started_at, mut steps, Flow { until, force, .. }) =
             (self.now(), Steps::default(), flow);
         let look = |run| self.standing_with(run, flow.patch.as_ref(), flow.review.as_ref());

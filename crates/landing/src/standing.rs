@@ -81,13 +81,13 @@ impl Landing<'_> {
 
     /// Gives this machine a worktree with the work that a queue's runner handed in elsewhere.
     pub(crate) fn fetch(&self, run: &Run) -> Result<()> {
-        let path = run.worktree.path.as_deref().filter(|_| self.workspace.store().is_shared());
+        let path = run.worktree.path.as_deref();
         let folder = path.and_then(|path| self.inside(path)).map(|path| self.workspace.path(&path));
         let Some(folder) = folder.filter(|it| !it.exists() || is_worktree(it)) else {
             return Ok(());
         };
         let branch = run.worktree.branch.clone();
-        Ok(self.workspace.fetch_work(self.repo()?, &self.queue, &run.task_id, &folder, branch)?)
+        Ok(self.workspace.fetch_work(&self.queue, &run.task_id, &folder, branch)?)
     }
 
     /// Fails unless the task's work can still be had.

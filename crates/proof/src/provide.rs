@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
 use loopgate_core::Digest;
+use loopgate_store::durable;
 use loopgate_worktree::{Repo, TreeId};
 
 use crate::cache::Builder;
@@ -106,7 +107,11 @@ impl Bench<'_> {
             // A worktree that another program made may have its own.
             let folder = self.in_worktree(place.as_ref());
             if !folder.join(".git").exists() {
-                source.lend(&folder, commit, files)?;
+                // It is made elsewhere, so that a clone that is cut short never passes for whole.
+                let draft = self.site.private.join("lending");
+                files::remove(draft.as_ref())?;
+                source.lend(draft.as_ref(), commit, files)?;
+                durable::rename(draft.as_ref(), &folder)?;
                 self.note_provided(place.as_ref());
                 self.lend_submodules(&source, files, &place)?;
             }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_ecosystem::Generated;
+use loopgate_store::durable;
 use loopgate_worktree::{Doubt, GitError, SavedPatch};
 
 use crate::{Bench, Result, files};
@@ -58,9 +59,9 @@ impl Bench<'_> {
 
     pub(crate) fn clear_site(&self) -> Result<()> {
         files::remove(self.site.room.as_ref())?;
-        files::remove(self.site.private.as_ref())?;
-        // This fails, as it should, while the folder of kept files is in it.
-        let _ = self.site.private.parent().map(std::fs::remove_dir);
-        Ok(())
+        let private = &*self.site.private;
+        // The folder above goes too, unless the kept files are in it.
+        let holds_no_more = |above: &&Utf8Path| above.read_dir().is_ok_and(|it| it.count() == 1);
+        Ok(durable::remove_folder(private.parent().filter(holds_no_more).unwrap_or(private))?)
     }
 }

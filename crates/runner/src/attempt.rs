@@ -325,7 +325,8 @@ impl<'s> Session<'s> {
         summary.head = Some(site.origin.base);
         let (task, now) = (&planned.claim.task.id, self.runner.workspace.store.now());
         let patch_path = self.runner.workspace.path(&planned.files.patch());
-        let is_shared = self.runner.workspace.store.is_shared();
+        let is_exchanged = self.runner.workspace.store.is_shared()
+            || base_of(&self.runner.queue, &planned.claim.task)?.is_some();
         let Some(job) = &mut planned.assignment.job else {
             summary.inspection = Some(bench.inspect()?);
             // A revision goes on from what is recorded. The worktree keeps the work either way.
@@ -333,17 +334,17 @@ impl<'s> Session<'s> {
                 tracing::warn!("cannot record the work for a later revision: {error}");
             }
             let proved = examination.filter(|found| found.findings.is_empty());
-            // Another machine can go on only from a patch, so a shared store gets one in any case.
-            if proved.is_some() || is_shared {
+            // Another machine can go on only from a patch, so such a task gets one in any case.
+            if proved.is_some() || is_exchanged {
                 let (patch, _) = bench.save_patch(&patch_path)?;
                 performed.receipt =
                     proved.and_then(|proved| bench.receipt(task, proved, &patch, now));
-                is_shared.then(|| bench.note_exchange()).transpose()?;
+                is_exchanged.then(|| bench.note_exchange()).transpose()?;
             }
             return Ok(());
         };
         let (patch, diffstat) = bench.save_patch(&patch_path)?;
-        is_shared.then(|| bench.note_exchange()).transpose()?;
+        is_exchanged.then(|| bench.note_exchange()).transpose()?;
         let runs = examination.map_or(&[][..], |examination| &examination.runs);
         job.latest.checks = CheckRecord::list(&job.rules.checks, bench.baseline(), runs);
         job.latest.diffstat = diffstat;

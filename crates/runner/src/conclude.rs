@@ -1,7 +1,7 @@
 //! The transaction that ends a run: it records the verdict, and moves the task or keeps it for a round.
 
 use loopgate_core::RelPath;
-use loopgate_queue::{Claim, Ending, Folder, Held, QueueTransaction, Status};
+use loopgate_queue::{Claim, Ending, Folder, Held, QueueTransaction, Status, Task};
 use loopgate_worktree::SavedPatch;
 
 use crate::attempt::{Halt, Performed};
@@ -38,11 +38,11 @@ impl Runner<'_> {
     ) -> Result<Conclusion> {
         let (id, layout) = (planned.claim.task.id.clone(), self.queue.layout());
         let mut change = self.queue.begin()?;
-        let now = change.documents.now();
+        let (now, fence) = (change.documents.now(), planned.claim.fence());
         change.documents.read_ahead(&planned.files.folder);
         let mut held = change.confirm(planned.claim.clone())?;
         // What a late run has to say must not pass for the word of the task's present worker.
-        let mirror = mirror.filter(|_| held.is_some());
+        let (any_mirror, mirror) = (mirror, mirror.filter(|_| held.is_some()));
         performed.final_message.take_if(|_| held.is_none());
         mirror.map(|it| it.hand_in(&mut change.documents, Share::Progress)).transpose()?;
         let base = performed.activity.worktree.as_ref().and_then(|worktree| worktree.head);
@@ -113,6 +113,13 @@ impl Runner<'_> {
         // Before the commit, so that whoever follows the log has it when the task is filed.
         journal.log(format!("[{now}] {status}: {reasons}\n").as_bytes());
         mirror.map(|it| it.hand_in(&mut change.documents, Share::Everything)).transpose()?;
+        // Nobody has had a canceled task since, so its log is still ours to finish.
+        let is_ours = |(_, task): (Folder, Task)| task.fence == Some(fence);
+        if let Some(mirror) =
+            any_mirror.filter(|_| status == Status::Canceled && change.find(&id).is_ok_and(is_ours))
+        {
+            mirror.hand_in(&mut change.documents, Share::Progress)?;
+        }
         self.store_record(&mut change, &mut record)?;
         let is_revisable =
             status.folder() == Folder::Failed && status != Status::ExplorationExhausted;

@@ -14,6 +14,9 @@ use crate::{Questions, Result, RunnerError, Workspace};
 const BATCH_DOCUMENTS: usize = 500;
 const BATCH_BYTES: usize = 16 << 20;
 
+/// The folders of a queue that hold one machine's reports. They are copied where they are missing.
+const REPORTS: [&str; 5] = ["closeouts", "finishes", "patches", "reviews", "revision-plans"];
+
 /// A copy that has been read back and found whole.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,7 +63,7 @@ impl<'a> Records<'a> {
         let mut sum = Copied::default();
         for (scope, tree) in &self.scopes {
             let view = self.store.view(scope)?;
-            for path in &tree.documents {
+            for path in without_reports(scope, tree) {
                 let bytes = view.log(path)?;
                 let parts =
                     [format!("{:?}", sum.digest), path.to_string(), Digest::of(&bytes).to_string()];
@@ -76,7 +79,7 @@ impl<'a> Records<'a> {
         let mut odd = Vec::new();
         for (scope, tree) in &self.scopes {
             let (ours, theirs) = (self.store.view(scope)?, source.view(scope)?);
-            for path in &tree.documents {
+            for path in without_reports(scope, tree) {
                 if !theirs.exists(path)? || theirs.log(path)? != ours.log(path)? {
                     odd.push((scope, path));
                 }
@@ -84,6 +87,14 @@ impl<'a> Records<'a> {
         }
         Ok(odd)
     }
+}
+
+fn without_reports<'a>(
+    scope: &RelPath,
+    tree: &'a Tree,
+) -> impl Iterator<Item = &'a RelPath> + use<'a> {
+    let reports = REPORTS.map(|name| scope.join(name));
+    tree.documents.iter().filter(move |path| !path.ancestors().any(|it| reports.contains(&it)))
 }
 
 /// Worktrees and other programs' locks belong to one machine.

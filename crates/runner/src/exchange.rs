@@ -73,7 +73,7 @@ impl Workspace {
         Ok(Some(copies))
     }
 
-    /// The tree that the patch of `task` in a shared store makes of `base`, if it has one.
+    /// The tree that the stored patch of `task` makes of `base`, if it has one.
     pub(crate) fn stored_work(
         &self,
         repo: &Repo,
@@ -82,23 +82,28 @@ impl Workspace {
         base: CommitId,
     ) -> Result<Option<TreeId>> {
         let patch = TaskFiles::new(queue.layout(), task).patch();
-        let Some(copies) = self.copies(std::slice::from_ref(&patch))? else { return Ok(None) };
+        let copies = self.copies(std::slice::from_ref(&patch))?;
+        // Files may have been copied from a shared store, with the work of other machines.
+        let own = Some(self.path(&patch)).filter(|file| !self.store.is_shared() && file.exists());
+        let Some(file) = copies.as_ref().map(|copies| copies.of(&patch)).or(own) else {
+            return Ok(None);
+        };
         repo.fetch_commit(base)?;
-        Ok(Some(repo.patched_tree(repo.tree_of(base)?, &copies.of(&patch))?))
+        Ok(Some(repo.patched_tree(repo.tree_of(base)?, &file)?))
     }
 
     /// Gives the worktree `folder` the work that another machine has handed in, once.
     pub fn fetch_work(
         &self,
-        repo: &Repo,
         queue: &Queue,
         id: &TaskId,
         folder: &Utf8Path,
         branch: Option<String>,
     ) -> Result<()> {
-        let (state, task) = queue.find(id)?;
+        let Ok((state, task)) = queue.find(id) else { return Ok(()) };
         let base = base_of(queue, &task)?.filter(|_| state != Folder::Active);
         let Some(base) = base else { return Ok(()) };
+        let repo = &Repo::discover(self.root())?;
         let Some(tree) = self.stored_work(repo, queue, id, base)? else { return Ok(()) };
         let site = Site::found(folder, branch, base, Some(id));
         if !site.has_exchanged(repo, tree)? {

@@ -59,7 +59,8 @@ impl Keeper<'_> {
         let interval = mirror.map_or(WATCH_INTERVAL, |_| SHARED_WATCH_INTERVAL).min(renew_every);
         // By the clock that dates the lease, so that a jump or a suspend renews it at once.
         let now = || runner.workspace.store.now();
-        let (mut renewed, mut stamps, mut handed_in) = (now(), None, None);
+        // A mirror begins unlike anything that it finds, so that its first look hands in the log.
+        let (mut renewed, mut stamps, mut handed_in) = (now(), None, mirror.map(|_| Vec::new()));
         while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
             if meter.is_out_of_time() || runner.is_superseded(&claim.task) {
                 stop.request();

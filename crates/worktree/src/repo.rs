@@ -117,6 +117,7 @@ impl Repo {
 
     /// Points a ref at `commit`, which keeps it from being collected.
     pub fn set_ref(&self, name: &str, commit: CommitId) -> Result<()> {
+        self.clear_ref_lock(name);
         self.git("update-ref --").args([name, &commit.to_string()]).run().map(drop)
     }
 }

@@ -135,7 +135,10 @@ impl Reader for Scope {
     }
 
     fn is_folder(&self, path: &RelPath) -> Result<bool> {
-        Ok(self.metadata(path)?.is_some_and(|metadata| metadata.is_folder))
+        match self.unfinished.exists(path) {
+            Some(exists) => Ok(exists && !self.unfinished.documents.contains_key(path)),
+            None => Ok(self.metadata(path)?.is_some_and(|metadata| metadata.is_folder)),
+        }
     }
 
     fn cached(&self, name: &str) -> Option<Vec<u8>> {
