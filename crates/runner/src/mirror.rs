@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use loopgate_core::lease::Fence;
 use loopgate_core::{RelPath, TaskId, text::MAX_INPUT_BYTES};
 use loopgate_queue::{Folder, Layout};
-use loopgate_store::{Modified, Result, StoreError, Transaction, View, local};
+use loopgate_store::{Modified, Result, StoreError, Transaction, View, durable, local};
 use walkdir::WalkDir;
 
 use crate::{TaskFiles, Workspace};
@@ -111,9 +111,7 @@ impl<'a> Mirror<'a> {
                     fence.0,
                     self.within(&path)
                 ));
-                let kept = self.workspace.path(&kept);
-                local::create_folder(kept.parent().unwrap_or(&kept))?;
-                fs::rename(&here, &kept).map_err(StoreError::io("set aside", &here))?;
+                durable::rename(here.as_ref(), self.workspace.path(&kept).as_ref())?;
             }
         }
         self.refresh(view)
