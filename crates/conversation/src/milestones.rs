@@ -195,7 +195,7 @@ impl<'a> Milestones<'a> {
     }
 
     fn ledgers(&self, task: &TaskId) -> RelPath {
-        self.conversation.queue.layout().evidence(task).join("progress_notifications")
+        TaskFiles::new(self.conversation.queue.layout(), task).progress_notices()
     }
 
     fn send(

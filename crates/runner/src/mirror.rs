@@ -13,23 +13,6 @@ use walkdir::WalkDir;
 
 use crate::{TaskFiles, Workspace};
 
-/// The names in a task's folder, less their extension, that only the engine and people write.
-const ENGINES: [&str; 14] = [
-    "acceptance_plan",
-    "amendments",
-    "dev_plan",
-    "final_judgement",
-    "human_input_context",
-    "human_review_decision",
-    "human_revision_request",
-    "progress_notifications",
-    "prompt",
-    "receipt",
-    "reviews",
-    "revision_request",
-    "supersede_request",
-    "task_contract",
-];
 /// What one run hands in at most, since the queue is locked meanwhile.
 const MOST_FILES: usize = 1000;
 const MOST_BYTES: u64 = 2 * MAX_INPUT_BYTES;
@@ -45,6 +28,7 @@ pub(crate) enum Share {
 pub(crate) struct Mirror<'a> {
     workspace: &'a Workspace,
     files: TaskFiles,
+    engines: Vec<RelPath>,
     task_file: RelPath,
 }
 
@@ -56,16 +40,47 @@ impl TaskFiles {
     pub(crate) fn mirrored_task(&self) -> RelPath {
         self.folder.json(".task")
     }
+
+    /// The folder that records the milestones which were sent to its source.
+    pub fn progress_notices(&self) -> RelPath {
+        self.folder.join("progress_notifications")
+    }
+
+    /// The files and folders that only the engine and people write.
+    fn engines(&self) -> Vec<RelPath> {
+        vec![
+            self.acceptance_plan(),
+            self.amendments(),
+            self.contract(),
+            self.dev_plan(),
+            self.human_decision(),
+            self.human_input_context(),
+            self.human_revision_request(),
+            self.judgement(),
+            self.progress_notices(),
+            self.prompt(),
+            self.receipt(),
+            self.reviews(),
+            self.revision_request(),
+            self.supersede_request(),
+        ]
+    }
 }
 
 impl<'a> Mirror<'a> {
     /// Nothing, if the store's documents are this machine's files already.
     pub(crate) fn of(workspace: &'a Workspace, layout: &Layout, id: &TaskId) -> Option<Self> {
-        workspace.store.is_shared().then(|| Self {
+        workspace.store.is_shared().then(|| Self::new(workspace, layout, id))
+    }
+
+    fn new(workspace: &'a Workspace, layout: &Layout, id: &TaskId) -> Self {
+        let files = TaskFiles::new(layout, id);
+        Self {
             workspace,
-            files: TaskFiles::new(layout, id),
+            engines: files.engines(),
+            files,
             task_file: layout.task(Folder::Active, id),
-        })
+        }
     }
 
     fn within<'p>(&self, path: &'p RelPath) -> &'p str {
@@ -73,8 +88,7 @@ impl<'a> Mirror<'a> {
     }
 
     fn is_engines(&self, path: &RelPath) -> bool {
-        let top = Utf8Path::new(self.within(path)).iter().next().map(Utf8Path::new);
-        top.and_then(Utf8Path::file_stem).is_some_and(|name| ENGINES.contains(&name))
+        self.engines.iter().any(|own| Utf8Path::new(path.as_str()).starts_with(own.as_str()))
     }
 
     /// The files under `folder` that are not the engine's, with their sizes.
@@ -180,5 +194,31 @@ impl<'a> Mirror<'a> {
             documents.delete(patch);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use loopgate_core::Name;
+    use loopgate_store::{Store, files::MemoryDisk};
+
+    use super::*;
+
+    #[test]
+    fn a_name_like_one_of_the_engines_is_handed_in() {
+        let root = tempfile::tempdir().unwrap();
+        let workspace = Workspace::open(Utf8Path::from_path(root.path()).unwrap(), None).unwrap();
+        let layout = Layout::new(&Name::literal("q"));
+        let mirror = Mirror::new(&workspace, &layout, &"t".parse().unwrap());
+        let workers = ["prompt.txt", "receipt.pdf", "receipt/scan.png", "reviews.md"];
+        let engines = ["prompt.md", "receipt.json", "reviews/cp1.json"];
+        for name in workers.into_iter().chain(engines) {
+            local::write(&workspace.path(&mirror.files.folder.join(name)), b"text").unwrap();
+        }
+
+        let mut documents = Store::on_disk(MemoryDisk::default()).begin(layout.home()).unwrap();
+        mirror.hand_in(&mut documents, Share::Everything).unwrap();
+        let handed_in: Vec<_> = documents.changed().map(|(path, _)| mirror.within(path)).collect();
+        assert_eq!(handed_in, workers);
     }
 }

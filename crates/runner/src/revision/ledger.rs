@@ -7,7 +7,7 @@ use loopgate_store::{Transaction, View};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{Result, TaskFiles};
 
 loopgate_core::words! {
     /// What a person makes of a task's work.
@@ -21,6 +21,18 @@ loopgate_core::words! {
     }
 }
 
+impl TaskFiles {
+    /// The copy of a person's decision.
+    pub(crate) fn human_decision(&self) -> RelPath {
+        self.folder.json("human_review_decision")
+    }
+
+    /// The copy of a person's request for changes.
+    pub(crate) fn human_revision_request(&self) -> RelPath {
+        self.folder.json("human_revision_request")
+    }
+}
+
 /// A document of a person's, as the record that counts and the copy that a worker may read.
 pub(super) struct Entry {
     record: RelPath,
@@ -29,17 +41,17 @@ pub(super) struct Entry {
 
 impl Entry {
     pub(super) fn decision(layout: &Layout, task: &TaskId) -> Self {
-        Self::new(layout, task, "human_review_decision")
+        Self::new(layout, task, TaskFiles::new(layout, task).human_decision())
     }
 
     pub(super) fn request(layout: &Layout, task: &TaskId) -> Self {
-        Self::new(layout, task, "human_revision_request")
+        Self::new(layout, task, TaskFiles::new(layout, task).human_revision_request())
     }
 
-    fn new(layout: &Layout, task: &TaskId, name: &str) -> Self {
+    fn new(layout: &Layout, task: &TaskId, copy: RelPath) -> Self {
         Self {
-            record: layout.home().join("human-decisions").join(task).json(name),
-            copy: layout.evidence(task).json(name),
+            record: layout.home().join("human-decisions").join(task).join(copy.file_name()),
+            copy,
         }
     }
 
