@@ -174,9 +174,11 @@ impl<'a> Mirror<'a> {
         for (count, (path, size)) in written.into_iter().enumerate() {
             total += size;
             let fits = count < MOST_FILES && total <= MOST_BYTES;
+            // A log only grows, so its size tells whether it has changed.
+            if path == log && documents.size(&path)? == Some(size) {
+                continue;
+            }
             match fits.then(|| local::read(&self.workspace.path(&path)).ok()).flatten() {
-                // A log only grows, so its size tells whether it has changed.
-                Some(_) if path == log && documents.size(&path)? == Some(size) => {}
                 Some(bytes)
                     if documents.bytes(&path).is_ok_and(|it| it.as_ref() == Some(&bytes)) => {}
                 Some(bytes) => documents.put_bytes(path, bytes),
