@@ -94,7 +94,7 @@ impl Landing<'_> {
     pub(crate) fn place(&self, run: &Run) -> Result<Place> {
         let gone = || LandingError::NoWorktree(run.task_id.clone());
         let recorded = run.worktree.path.as_deref().ok_or_else(gone)?;
-        if let Ok((_, task)) = self.queue.find(&run.task_id)
+        if let Some((_, task)) = self.task_of(run)?
             && let Some(site) = Workspace::direct_site(self.repo()?, &task)?
         {
             return Ok(Place { site, is_direct: true });

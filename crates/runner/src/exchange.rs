@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{RelPath, TaskId};
 use loopgate_proof::{Origin, Site};
-use loopgate_queue::{Folder, NewTask, Queue, Task};
+use loopgate_queue::{Folder, NewTask, Queue, QueueError, Task};
 use loopgate_store::{StoreError, local};
 use loopgate_worktree::{CommitId, Repo, TreeId};
 use serde::Deserialize;
@@ -100,7 +100,10 @@ impl Workspace {
         folder: &Utf8Path,
         branch: Option<String>,
     ) -> Result<()> {
-        let Ok((state, task)) = queue.find(id) else { return Ok(()) };
+        let (state, task) = match queue.find(id) {
+            Err(QueueError::NotFound { .. }) => return Ok(()),
+            found => found?,
+        };
         let base = base_of(queue, &task)?.filter(|_| state != Folder::Active);
         let Some(base) = base else { return Ok(()) };
         let repo = &Repo::discover(self.root())?;
