@@ -14,7 +14,6 @@ use loopgate_proof::{
 use loopgate_worktree::{Repo, SavedPatch};
 
 use crate::classify::Kind;
-use crate::exchange::base_of;
 use crate::job::Job;
 use crate::launch::Errand;
 use crate::progress::Journal;
@@ -250,7 +249,7 @@ impl<'s> Session<'s> {
         if let Some(earlier) = &task.revision_of {
             Site::bequeath(repo, earlier, &task.id)?;
         }
-        let base = base_of(queue, task)?;
+        let base = workspace.base_of(queue, task)?;
         base.map(|base| Site::begin_at(repo, &task.id, base)).transpose()?;
         // A revision that has handed in nothing yet goes on from the task that it revises.
         let mut heirs = base.into_iter().flat_map(|base| {
@@ -326,7 +325,7 @@ impl<'s> Session<'s> {
         let (task, now) = (&planned.claim.task.id, self.runner.workspace.store.now());
         let patch_path = self.runner.workspace.path(&planned.files.patch());
         let is_exchanged = self.runner.workspace.store.is_shared()
-            || base_of(&self.runner.queue, &planned.claim.task)?.is_some();
+            || self.runner.workspace.base_of(&self.runner.queue, &planned.claim.task)?.is_some();
         let Some(job) = &mut planned.assignment.job else {
             summary.inspection = Some(bench.inspect()?);
             // A revision goes on from what is recorded. The worktree keeps the work either way.

@@ -14,17 +14,6 @@ use crate::{QueueConfig, Result, RunnerError, TaskFiles, Workspace};
 /// The member that names the commit from which a task starts, and to which its patch applies.
 pub(crate) const BASE_COMMIT: &str = "baseCommit";
 
-/// The commit that `task` names, or else the one that the task before it in its lineage does.
-pub(crate) fn base_of(queue: &Queue, task: &Task) -> Result<Option<CommitId>> {
-    let named = |task: &Task| {
-        let refused =
-            |error| RunnerError::refused(format!("the task {} has a bad {error}", task.id));
-        task.members.get(BASE_COMMIT).map_err(refused)
-    };
-    let earlier = || task.revision_of.as_ref().and_then(|id| queue.find(id).ok());
-    named(task)?.map_or_else(|| earlier().map_or(Ok(None), |it| named(&it.1)), |it| Ok(Some(it)))
-}
-
 /// Copies of stored documents, side by side in a temporary folder.
 pub(crate) struct Copies(TempDir);
 
@@ -35,6 +24,26 @@ impl Copies {
 }
 
 impl Workspace {
+    /// The commit that `task` names, or else the one that the task before it in its lineage does.
+    pub(crate) fn base_of(&self, queue: &Queue, task: &Task) -> Result<Option<CommitId>> {
+        if let Some(base) = self.named_base(task)? {
+            return Ok(Some(base));
+        }
+        let earlier = task.revision_of.as_ref().and_then(|id| queue.find(id).ok());
+        earlier.map_or(Ok(None), |(_, earlier)| self.named_base(&earlier))
+    }
+
+    fn named_base(&self, task: &Task) -> Result<Option<CommitId>> {
+        match task.members.get(BASE_COMMIT) {
+            Ok(base) => Ok(base),
+            Err(error) if self.store.is_shared() => {
+                Err(RunnerError::refused(format!("the task {} has a bad {error}", task.id)))
+            }
+            // On files a task needs no base, and scripts keep members of their own in it.
+            Err(_) => Ok(None),
+        }
+    }
+
     /// Names the commit from which `task` is to start: `revision`, or else, for a code queue that
     /// other machines share, this checkout's own.
     pub fn name_base(
@@ -104,7 +113,7 @@ impl Workspace {
             Err(QueueError::NotFound { .. }) => return Ok(()),
             found => found?,
         };
-        let base = base_of(queue, &task)?.filter(|_| state != Folder::Active);
+        let base = self.base_of(queue, &task)?.filter(|_| state != Folder::Active);
         let Some(base) = base else { return Ok(()) };
         let repo = &Repo::discover(self.root())?;
         let Some(tree) = self.stored_work(repo, queue, id, base)? else { return Ok(()) };
