@@ -6,7 +6,6 @@ use loopgate_proof::{Origin, Site};
 use loopgate_queue::{Folder, NewTask, Queue, QueueError, Task};
 use loopgate_store::{StoreError, local};
 use loopgate_worktree::{CommitId, Repo, TreeId};
-use serde::Deserialize;
 use tempfile::TempDir;
 
 use crate::{QueueConfig, Result, RunnerError, TaskFiles, Workspace};
@@ -126,18 +125,13 @@ impl Workspace {
 
     /// A receipt that is in a shared store, with its patch beside it and its base in the checkout.
     pub(crate) fn fetch_receipt(&self, path: &Utf8Path) -> Result<Option<(Utf8PathBuf, Copies)>> {
-        #[derive(Deserialize)]
-        struct Based {
-            #[serde(flatten)]
-            origin: Origin,
-        }
         let inside =
             path.strip_prefix(self.root()).ok().and_then(|it| it.as_str().parse::<RelPath>().ok());
         let Some(receipt) = inside else { return Ok(None) };
         let patch = receipt.parent().unwrap_or_default().join(TaskFiles::PATCH);
         let Some(copies) = self.copies(&[receipt.clone(), patch])? else { return Ok(None) };
         // Whatever is wrong with it, or still missing, is for the verification to say.
-        if let Ok(Based { origin }) = local::read_json(&copies.of(&receipt)) {
+        if let Ok(origin) = local::read_json::<Origin>(&copies.of(&receipt)) {
             let _ = Repo::discover(self.root())?.fetch_commit(origin.base);
         }
         Ok(Some((copies.of(&receipt), copies)))
