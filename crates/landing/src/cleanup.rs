@@ -257,6 +257,8 @@ impl Landing<'_> {
             self.find(which)?;
         }
         self.take_turn()?;
+        let worktrees = self.config.worktrees_folder(self.queue.layout());
+        Site::clear_remains(&self.workspace.path(&worktrees));
         let plan_generated_at = self.now();
         let (mut removed_worktrees, mut removed_orphans, mut skipped) =
             (Vec::new(), Vec::new(), Vec::new());

@@ -1,13 +1,15 @@
 //! Removes a task's worktree, once all that it holds is somewhere else.
 
 use std::path::Path;
+use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::{Utf8DirEntry, Utf8Path, Utf8PathBuf};
 use loopgate_ecosystem::Generated;
-use loopgate_store::durable;
+use loopgate_store::{StoreError, durable, local};
 use loopgate_worktree::{Doubt, GitError, SavedPatch};
 
-use crate::{Bench, Result, files};
+use crate::state::State;
+use crate::{Bench, Result, Site, files};
 
 impl Bench<'_> {
     /// Removes the worktree, once `patch` is proved to reproduce it.
@@ -59,9 +61,59 @@ impl Bench<'_> {
 
     pub(crate) fn clear_site(&self) -> Result<()> {
         files::remove(self.site.room.as_ref())?;
-        let private = &*self.site.private;
-        // The folder above goes too, unless the kept files are in it.
-        let holds_no_more = |above: &&Utf8Path| above.read_dir().is_ok_and(|it| it.count() == 1);
-        Ok(durable::remove_folder(private.parent().filter(holds_no_more).unwrap_or(private))?)
+        remove_private(&self.site.private)
     }
+}
+
+impl Site {
+    /// Clears what crashes have left of the worktrees that were removed from the folder `parent`.
+    ///
+    /// None of it is work, so what cannot be cleared is only named in a warning.
+    pub fn clear_remains(parent: &Utf8Path) {
+        let ours = parent.join(Self::ENGINE_FOLDER);
+        clear_half_removed(parent);
+        clear_half_removed(&ours);
+        for entry in entries(&ours) {
+            clear_half_removed(entry.path());
+            if let Err(error) = clear_private_if_gone(&parent.join(entry.file_name())) {
+                tracing::warn!("{error}");
+            }
+        }
+    }
+}
+
+fn entries(folder: &Utf8Path) -> Vec<Utf8DirEntry> {
+    folder.read_dir_utf8().into_iter().flatten().flatten().collect()
+}
+
+fn clear_half_removed(folder: &Utf8Path) {
+    for entry in entries(folder) {
+        if durable::is_being_removed(entry.path())
+            && let Err(error) = files::remove(entry.path().as_std_path())
+        {
+            tracing::warn!("{error}");
+        }
+    }
+}
+
+fn clear_private_if_gone(worktree: &Utf8Path) -> Result<()> {
+    let private = Site::private_beside(worktree);
+    let is_gone = || !files::exists(worktree.as_std_path());
+    if !private.exists() || !is_gone() {
+        return Ok(());
+    }
+    // A bench holds this from before it makes its worktree.
+    let _lock = match local::lock(&private.join("lock"), Duration::ZERO) {
+        Err(StoreError::Busy { .. }) => return Ok(()),
+        lock => lock?,
+    };
+    // If a person deleted the worktree during the checks, some of the worker's files are in here.
+    let holds_work = State::load(&private)?.is_some_and(|state| state.aside.is_some());
+    if is_gone() && !holds_work { remove_private(&private) } else { Ok(()) }
+}
+
+fn remove_private(private: &Utf8Path) -> Result<()> {
+    // The folder above goes too, unless the kept files are in it.
+    let holds_no_more = |above: &&Utf8Path| above.read_dir().is_ok_and(|it| it.count() == 1);
+    Ok(durable::remove_folder(private.parent().filter(holds_no_more).unwrap_or(private))?)
 }

@@ -101,15 +101,20 @@ impl Site {
         base: CommitId,
         task: Option<&TaskId>,
     ) -> Self {
-        let name = folder.file_name().unwrap_or_default();
         Self {
             origin: Origin::commit(base),
             worktree: folder.to_owned(),
             branch,
             room: folder.to_owned(),
-            private: folder.with_file_name(Self::ENGINE_FOLDER).join(name).join("engine"),
+            private: Self::private_beside(folder),
             refs: task.map(refs_of),
         }
+    }
+
+    /// Where our own files are, for the worktree at `folder` that is [`Self::found`].
+    pub(crate) fn private_beside(folder: &Utf8Path) -> Utf8PathBuf {
+        let name = folder.file_name().unwrap_or_default();
+        folder.with_file_name(Self::ENGINE_FOLDER).join(name).join("engine")
     }
 
     /// Whether `folder` is where [`Self::on_branch`] puts the worktree of `task`.
