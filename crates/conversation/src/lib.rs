@@ -57,7 +57,7 @@ pub fn with_runner<T>(
     let reporter = Reporter {
         observer,
         conversation: &conversation,
-        run_command: run_command.as_deref(),
+        run_command: Outbox::usable(run_command.as_deref()),
         milestones,
     };
     if let Some(command) = reporter.run_command {

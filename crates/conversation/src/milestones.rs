@@ -67,10 +67,7 @@ impl<'a> Milestones<'a> {
     pub(crate) fn new(conversation: &'a Conversation<'a>, config: &QueueConfig) -> Option<Self> {
         Some(Self {
             conversation,
-            command: config
-                .progress_notify_command
-                .clone()
-                .filter(|command| !command.trim().is_empty())?,
+            command: Outbox::usable(config.progress_notify_command.as_deref())?.to_owned(),
             heartbeat: config.progress_heartbeat_ms.map_or(HEARTBEAT, Period::get),
             poll: config.checkpoint_poll_ms.map_or(CHECKPOINT_POLL, Period::get),
             runs: Mutex::default(),

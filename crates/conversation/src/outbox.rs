@@ -50,6 +50,11 @@ pub struct Outbox<'a> {
 }
 
 impl<'a> Outbox<'a> {
+    /// The command, unless it is blank. The shell would then take the message for the command.
+    pub fn usable(command: Option<&str>) -> Option<&str> {
+        command.filter(|command| !command.trim().is_empty())
+    }
+
     /// Waits for any other sender. Read what is owed only after this.
     pub fn open(workspace: &'a Workspace, queue: &'a Queue, command: &'a str) -> Result<Self> {
         let lock =

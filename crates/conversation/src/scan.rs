@@ -112,7 +112,7 @@ pub struct Scan<T> {
 impl Conversation<'_> {
     /// The outbox, unless this is a dry run.
     pub(crate) fn outbox<'s>(&'s self, options: ScanOptions<'s>) -> Result<Option<Outbox<'s>>> {
-        match options.command.filter(|command| !command.trim().is_empty()) {
+        match Outbox::usable(options.command) {
             _ if options.dry_run => Ok(None),
             Some(command) => Outbox::open(self.workspace, &self.queue, command).map(Some),
             None => Err(RunnerError::refused_unless(

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
 
+use loopgate_conversation::Outbox;
 use loopgate_core::{Millis, Name, RelPath, Timestamp};
 use loopgate_process::Stop;
 use loopgate_queue::{Folder, Queue, QueueStatus};
@@ -195,7 +196,8 @@ impl<'a> Scheduler<'a> {
 
     fn notify_command(&self) -> Option<&str> {
         let QueueConfig { progress_notify_command, notify_command, .. } = &self.config;
-        progress_notify_command.as_deref().or(notify_command.as_deref())
+        Outbox::usable(progress_notify_command.as_deref())
+            .or(Outbox::usable(notify_command.as_deref()))
     }
 
     fn state_path(&self) -> RelPath {
