@@ -109,7 +109,8 @@ fn answers(run: &tp::Run, decision: &str) -> &'static [(&'static str, &'static s
             ("Abort the run", "loop resolve abort"),
         ],
         Step::Selection => &[("Choose", "loop select TASK")],
-        _ if decision.contains("tp budget") => {
+        // A request is in a worker's words, which may be any.
+        _ if run.request.is_none() && decision.contains("tp budget") => {
             &[("Allow more", "budget --grant 20 --approved-by NAME")]
         }
         step if step.needs_submission() && run.request.is_none() => {
