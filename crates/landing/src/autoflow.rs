@@ -176,6 +176,7 @@ impl Landing<'_> {
             };
             let overall_status = facts.progress();
             if overall_status != Progress::PatchRejected && facts.actions().iter().any(is_ours) {
+                self.fetch(&run)?;
                 let flowed = self.flow(run, &Flow { until, force, ..Flow::default() })?;
                 *counts.entry(flowed.heading.status).or_default() += 1;
                 results.push(flowed);
@@ -227,9 +228,9 @@ impl Landing<'_> {
         }
     }
 
+    /// The work of `run` must have been fetched, as [`Self::find`] does.
     pub(crate) fn flow(&self, run: Run, flow: &Flow) -> Result<Flowed> {
         self.take_turn()?;
-        self.fetch(&run)?;
         let (started_at, mut steps, Flow { until, force, .. }) =
             (self.now(), Steps::default(), flow);
         let look = |run| self.standing_with(run, flow.patch.as_ref(), flow.review.as_ref());
