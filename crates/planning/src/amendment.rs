@@ -7,7 +7,8 @@ use crate::Plans;
 /// What the plans need of one file in a task's `amendments` folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Amendment {
-    /// Its number, from 1.
+    /// Its number, from 1. One that was written by hand may have none.
+    #[serde(default)]
     pub sequence: u32,
     /// What is now also required.
     pub instruction: String,

@@ -105,11 +105,6 @@ struct Contract {
     risk_level: RiskLevel,
 }
 
-#[derive(Deserialize)]
-struct Amendment {
-    instruction: String,
-}
-
 pub(super) fn last_run(view: &View, task: &Task) -> Result<Option<LastRun>> {
     Ok(task.run_path.as_ref().map(|path| view.get(path)).transpose()?.flatten())
 }
@@ -239,11 +234,8 @@ impl Reviser<'_> {
     fn amendments(&self, view: &View, chain: &[&Task]) -> Result<Vec<String>> {
         let mut instructions = Vec::new();
         for task in chain {
-            let folder = TaskFiles::new(self.queue.layout(), &task.id).amendments();
-            for name in view.names(&folder)?.iter().filter(|name| name.parse::<u32>().is_ok()) {
-                let amendment = view.get::<Amendment>(&folder.json(name))?;
-                instructions.extend(amendment.map(|amendment| amendment.instruction));
-            }
+            let amendments = TaskFiles::new(self.queue.layout(), &task.id).read_amendments(view)?;
+            instructions.extend(amendments.into_iter().map(|amendment| amendment.instruction));
         }
         Ok(instructions)
     }
