@@ -113,11 +113,8 @@ impl Runner<'_> {
             return Ok(());
         }
         let reviser = Reviser { workspace: self.workspace, queue: &self.queue, policy };
-        let revisions = self.queue.revisions(&change.documents)?;
-        let draft = reviser.draft(&change.documents, id, &Wishes::default(), false);
         // The run must be recorded whatever becomes of its revision.
-        if let Err(error) = draft.and_then(|draft| reviser.enqueue(change, draft, &revisions, None))
-        {
+        if let Err(error) = reviser.revise(change, id, &Wishes::default(), false) {
             tracing::warn!("no revision was queued: {error}");
         }
         Ok(())
