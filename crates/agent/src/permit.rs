@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use loopgate_core::text::shell_word;
 use loopgate_scope::shell::{self, Command};
 use regex_lite::Regex;
 
@@ -99,7 +100,7 @@ fn quote(word: &str) -> String {
     if !word.is_empty() && !word.contains(needs_quotes) {
         return word.to_owned();
     }
-    shlex::try_quote(word).unwrap_or_default().into_owned()
+    shell_word(word).into_owned()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use loopgate_core::Timestamp;
+use loopgate_core::text::shell_word;
 use loopgate_core::usage::Usd;
 use serde::{Deserialize, Serialize};
 
@@ -140,8 +141,8 @@ pub struct Command {
 impl Command {
     /// The command made of `words`, each quoted as a shell needs it.
     pub fn new(label: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
-        let words: Vec<_> = words.into_iter().map(|word| quote(word.as_ref())).collect();
+        let words: Vec<_> =
+            words.into_iter().map(|word| shell_word(word.as_ref()).into_owned()).collect();
         Self { label: label.to_owned(), line: words.join(" ") }
     }
 }

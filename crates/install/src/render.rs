@@ -1,6 +1,7 @@
 //! The text of everything that is installed. Pure rules.
 
 use camino::Utf8PathBuf;
+use loopgate_core::text::shell_word;
 
 use crate::{Language, Place, Programs, Script, Setup, block};
 
@@ -85,10 +86,6 @@ fn timer(setup: &Setup) -> String {
         setup.queue,
         setup.service()
     )
-}
-
-fn shell_word(path: &str) -> String {
-    shlex::try_quote(path).expect("a path that exists holds no NUL").into_owned()
 }
 
 /// One argument of `ExecStart`, where systemd expands `%` and `$` even between quotes.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use camino::Utf8PathBuf;
 use loopgate_check::Shell;
+use loopgate_core::text::shell_word;
 use loopgate_scope::shell;
 use loopgate_store::local;
 use loopgate_worktree::LOCATING_VARIABLES;
@@ -112,5 +113,5 @@ fn probe(command: &shell::Command, script: &str) -> Option<String> {
         ["env", &path, python].into_iter().chain(isolated.then_some("-I")).chain([script]),
     )
     .ok()?;
-    Some(format!("cd ./{} && {run}", shlex::try_quote(&command.folder).ok()?))
+    Some(format!("cd ./{} && {run}", shell_word(&command.folder)))
 }
