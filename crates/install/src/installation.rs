@@ -1,13 +1,12 @@
 //! Installing, upgrading and uninstalling, which differ only in what is wanted.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io::{self, ErrorKind};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{Name, sha256};
-use loopgate_store::local::Draft;
+use loopgate_setup::write_user_file;
 use loopgate_store::{Store, StoreError};
 
 use crate::block::Split;
@@ -131,16 +130,8 @@ fn if_present<T>(path: &Utf8Path, read: io::Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Keeps a file's mode, and writes through a link: instructions are often shared that way.
 fn write(path: &Utf8Path, content: &str) -> Result<()> {
-    let path = path.canonicalize_utf8().unwrap_or_else(|_| path.into());
-    let executable = content.starts_with("#!").then(|| Permissions::from_mode(0o755));
-    let mode = path.metadata().map(|old| old.permissions()).ok().or(executable);
-    let draft = Draft::new(&path)?;
-    mode.map_or(Ok(()), |mode| draft.file().set_permissions(mode))
-        .and_then(|()| draft.file().write_all(content.as_bytes()))
-        .map_err(StoreError::io("write", &path))?;
-    Ok(draft.publish()?)
+    Ok(write_user_file(path, content, content.starts_with("#!").then_some(0o755))?)
 }
 
 fn remove(path: &Utf8Path) -> Result<()> {

@@ -1,7 +1,8 @@
 //! Files that belong to the user: they may be links, and they keep their permissions.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 
 use camino::Utf8Path;
 use loopgate_core::text;
@@ -25,16 +26,28 @@ pub(crate) fn read(path: &Utf8Path) -> Result<Option<String>> {
 
 /// Replaces a file whole, or removes it if there is no text.
 pub(crate) fn put(path: &Utf8Path, text: Option<&str>) -> Result<()> {
-    let Some(text) = text else {
-        return Ok(durable::remove_file(path)?);
-    };
+    match text {
+        Some(text) => Ok(write_user_file(path, text, None)?),
+        None => Ok(durable::remove_file(path)?),
+    }
+}
+
+/// Replaces a file whole, through a link if it is one, and keeps its permissions.
+///
+/// A file that is new gets `new_mode`, or else the usual permissions.
+pub fn write_user_file(
+    path: &Utf8Path,
+    text: &str,
+    new_mode: Option<u32>,
+) -> Result<(), StoreError> {
     let path = path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned());
+    let old = path.metadata().ok().map(|old| old.permissions());
     let draft = local::Draft::new(&path)?;
-    (path.metadata().ok())
-        .map_or(Ok(()), |old| draft.file().set_permissions(old.permissions()))
+    old.or(new_mode.map(Permissions::from_mode))
+        .map_or(Ok(()), |mode| draft.file().set_permissions(mode))
         .and_then(|()| draft.file().write_all(text.as_bytes()))
         .map_err(StoreError::io("write", &path))?;
-    Ok(draft.publish()?)
+    draft.publish()
 }
 
 /// Keeps other installers out. The lock is on the folder itself, so it leaves no file behind.

@@ -6,7 +6,7 @@ use loopgate_process::ProcessError;
 use loopgate_store::StoreError;
 
 /// The result of an install, an undo or a check.
-pub type Result<T> = std::result::Result<T, SetupError>;
+pub type Result<T, E = SetupError> = std::result::Result<T, E>;
 
 /// Why a kit could not be installed, removed or tried.
 #[derive(Debug, thiserror::Error)]

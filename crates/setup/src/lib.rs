@@ -20,6 +20,7 @@ mod switches;
 mod trial;
 mod worktree;
 
+pub use disk::write_user_file;
 pub use error::{Result, SetupError};
 pub use install::{Action, Change};
 pub use kit::{Hook, Kit};
