@@ -204,11 +204,7 @@ impl Actions {
     }
 
     fn begin(&self, key: &Key) -> Result<(Transaction, Option<PathMutex>)> {
-        let Some(path) = self.beside(key, "lock") else {
-            return Ok((self.store.begin(&folder())?, None));
-        };
-        let (transaction, mutex) = PathMutex::begin(&self.store, &folder(), &path)?;
-        Ok((transaction, Some(mutex)))
+        Ok(PathMutex::begin(&self.store, &folder(), self.beside(key, "lock").as_deref())?)
     }
 }
 

@@ -26,7 +26,14 @@ pub struct PathMutex {
 
 impl PathMutex {
     /// Opens `scope` for writing, once no living program has a lock folder at `path`.
-    pub fn begin(store: &Store, scope: &RelPath, path: &Utf8Path) -> Result<(Transaction, Self)> {
+    ///
+    /// Without a `path` there is no other program to shut out, and so no mutex.
+    pub fn begin(
+        store: &Store,
+        scope: &RelPath,
+        path: Option<&Utf8Path>,
+    ) -> Result<(Transaction, Option<Self>)> {
+        let Some(path) = path else { return Ok((store.begin(scope)?, None)) };
         // A store that is elsewhere has made no folder here.
         if let Some(folder) = path.parent().filter(|_| store.is_shared()) {
             local::create_folder(folder)?;
@@ -36,7 +43,7 @@ impl PathMutex {
             let transaction = store.begin(scope)?;
             if occupy(path).map_err(StoreError::io("lock", path))? {
                 let mutex = Self { path: path.to_owned(), _scope: transaction.committed() };
-                return Ok((transaction, mutex));
+                return Ok((transaction, Some(mutex)));
             }
             // The scope's other records need not wait with us.
             drop(transaction);

@@ -70,14 +70,8 @@ impl Todos {
         step: impl FnOnce(&mut Board, Timestamp) -> Result<T>,
     ) -> Result<T> {
         let (folder, state) = (folder(), folder().json("state"));
-        let (mut transaction, _mutex) = match &self.root {
-            Some(root) => {
-                let lock = root.join(folder.as_str()).join("state.lock");
-                let (transaction, mutex) = PathMutex::begin(&self.store, &folder, &lock)?;
-                (transaction, Some(mutex))
-            }
-            None => (self.store.begin(&folder)?, None),
-        };
+        let lock = self.root.as_ref().map(|root| root.join(folder.as_str()).join("state.lock"));
+        let (mut transaction, _mutex) = PathMutex::begin(&self.store, &folder, lock.as_deref())?;
         let mut board: Board = transaction.get(&state)?.unwrap_or_default();
         let answer = step(&mut board, transaction.now())?;
         let log: String =
