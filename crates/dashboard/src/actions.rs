@@ -45,16 +45,11 @@ pub(crate) fn survey(reading: &mut Reading<'_>) -> Vec<ActionRow> {
 
 fn row(action: Action, now: Timestamp, processes: &dyn Processes) -> ActionRow {
     let claim = action.claim.as_ref();
-    let is_abandoned = || {
-        claim.is_none_or(|claim| {
-            claim.lease().is_expired(now)
-                || claim.process.as_ref().is_some_and(|owner| processes.has_ended(owner))
-        })
-    };
+    let is_under_way = action.is_in_flight(now) && !action.has_crashed(processes);
     ActionRow {
         state: match action.state {
             Stored::Reserved => State::Runnable,
-            Stored::Claimed if !is_abandoned() => State::Active,
+            Stored::Claimed if is_under_way => State::Active,
             Stored::Claimed | Stored::Unknown => State::ReconciliationRequired,
             Stored::Settled | Stored::Released => State::Completed,
         },

@@ -101,9 +101,8 @@ impl Todos {
                 return Effect::Unknown;
             }
         };
-        let is_live = action.claim.as_ref().is_some_and(|claim| !claim.lease().is_expired(now));
         match action.state {
-            ActionState::Claimed if is_live => Effect::InFlight,
+            ActionState::Claimed if action.is_in_flight(now) => Effect::InFlight,
             ActionState::Claimed | ActionState::Unknown => Effect::Unknown,
             ActionState::Reserved | ActionState::Settled | ActionState::Released => Effect::Known,
         }

@@ -141,11 +141,20 @@ impl Action {
         Ok(())
     }
 
+    /// Whether it is claimed, under a lease that has time left.
+    pub fn is_in_flight(&self, now: Timestamp) -> bool {
+        self.state == State::Claimed && self.live_until(now).is_some()
+    }
+
+    /// Whether it is claimed by a process that has ended.
+    pub fn has_crashed(&self, processes: &dyn Processes) -> bool {
+        let process = self.claim.as_ref().and_then(|claim| claim.process.as_ref());
+        self.state == State::Claimed && process.is_some_and(|it| processes.has_ended(it))
+    }
+
     /// Makes the outcome unknown if the claim's process has ended, and tells whether it has.
     pub fn notice_crash(&mut self, processes: &dyn Processes, now: Timestamp) -> bool {
-        let process = self.claim.as_ref().and_then(|claim| claim.process.as_ref());
-        let crashed =
-            self.state == State::Claimed && process.is_some_and(|it| processes.has_ended(it));
+        let crashed = self.has_crashed(processes);
         if crashed {
             self.doubt("owner_ended", None, now);
         }
