@@ -8,7 +8,8 @@ use loopgate_core::{Name, Timestamp};
 use loopgate_plane::Home;
 use loopgate_runner::{RunnerError, Workspace};
 
-use crate::actions::{self, ActionRow, Ledger};
+use crate::actions::{self, ActionRow};
+use crate::ledger::{self, Ledger};
 use crate::projects::{self, Project};
 use crate::queues::{self, QueueSurvey};
 use crate::reading::{Reading, Warning};
@@ -87,7 +88,7 @@ impl Dashboard {
             .filter_map(|(name, shelves)| queues::survey(&mut reading, name, shelves))
             .collect();
         let plane = todos::survey(&mut reading);
-        let (actions, ledger) = (actions::survey(&mut reading), actions::ledger(&mut reading));
+        let (actions, ledger) = (actions::survey(&mut reading), ledger::survey(&mut reading));
         let projects = projects::survey(&mut reading);
         let goals = goals::survey(workspace.root(), now);
         let runs = runs::survey(workspace.root(), self.options.home.as_ref(), now);

@@ -14,6 +14,7 @@ mod dashboard;
 mod detail;
 mod export;
 mod goals;
+mod ledger;
 mod loops;
 mod model;
 mod needs;

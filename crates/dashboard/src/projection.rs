@@ -8,7 +8,8 @@ use loopgate_queue::Folder;
 use loopgate_todo::{Agent, Id, Number, Packet, Parked};
 use serde::{Deserialize, Serialize};
 
-use crate::actions::{ActionRow, Step, affirms};
+use crate::actions::ActionRow;
+use crate::ledger::{Step, affirms};
 use crate::projects::Project;
 use crate::queues::{QueueSurvey, Scheduler};
 use crate::reading::Warning;
