@@ -7,7 +7,7 @@ use loopgate_core::{Timestamp, text};
 use loopgate_queue::{Folder, Queue};
 use serde::Serialize;
 
-use crate::task::Digest;
+use crate::task::TaskSummary;
 use crate::{Board, Day, Filter, QueueRow, Shown, Spend, State, Survey, TaskRow, Totals};
 
 const MOST_ROWS: usize = 200;
@@ -38,7 +38,7 @@ struct TaskPage {
 #[derive(Clone, Copy)]
 pub(crate) struct Listed<'a> {
     pub(crate) queue: &'a Queue,
-    pub(crate) task: &'a Digest,
+    pub(crate) task: &'a TaskSummary,
     state: State,
 }
 

@@ -11,7 +11,7 @@ use loopgate_store::View;
 
 use crate::queues::QueueSurvey;
 use crate::reading::{Reading, changed_at, command};
-use crate::task::{Digest, Job};
+use crate::task::{Job, TaskSummary};
 use crate::{Command, Need, NeedKind, State};
 
 /// Nothing records that a patch of `do` was turned down, so it is offered only this long.
@@ -53,7 +53,7 @@ pub(crate) fn of_tasks(reading: &mut Reading<'_>, survey: &QueueSurvey<'_>, view
 struct Case<'a> {
     root: &'a Utf8Path,
     survey: &'a QueueSurvey<'a>,
-    task: &'a Digest,
+    task: &'a TaskSummary,
 }
 
 impl Case<'_> {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::reading::{Reading, Warning};
 use crate::shelf::Shelves;
-use crate::task::Digest;
+use crate::task::TaskSummary;
 use crate::{Need, NeedKind, Running, State, Subject, needs};
 
 /// How late a scheduler may be, where its config sets no limit.
@@ -22,7 +22,7 @@ const LOG_TAIL_BYTES: u64 = 16 << 10;
 pub(crate) struct QueueSurvey<'a> {
     pub(crate) queue: Queue,
     /// Each with its filed state.
-    pub(crate) tasks: Vec<(&'a Digest, State)>,
+    pub(crate) tasks: Vec<(&'a TaskSummary, State)>,
     pub(crate) scheduler: Option<Scheduler>,
 }
 
@@ -73,7 +73,7 @@ pub(crate) fn survey<'a>(
     }
 
     // Without a lease, a task belongs to whoever holds the queue's lock.
-    let is_orphan = |task: &Digest| {
+    let is_orphan = |task: &TaskSummary| {
         task.folder == Folder::Active
             && task.lease.as_ref().map_or_else(
                 || !is_locked(&queue),
@@ -95,11 +95,11 @@ fn is_locked(queue: &Queue) -> bool {
 }
 
 impl QueueSurvey<'_> {
-    pub(crate) fn subject(&self, task: &Digest) -> Subject {
+    pub(crate) fn subject(&self, task: &TaskSummary) -> Subject {
         Subject::Task { queue: self.queue.name().to_string(), id: task.id.to_string() }
     }
 
-    fn in_state(&self, wanted: State) -> impl Iterator<Item = &Digest> {
+    fn in_state(&self, wanted: State) -> impl Iterator<Item = &TaskSummary> {
         self.tasks.iter().filter(move |(_, state)| *state == wanted).map(|(task, _)| *task)
     }
 

@@ -8,7 +8,7 @@ use loopgate_runner::Workspace;
 use loopgate_store::{Modified, Result, View};
 
 use crate::reading::Warning;
-use crate::task::Digest;
+use crate::task::TaskSummary;
 
 /// An edit in place leaves the folder's stamp alone, so each file's is checked this often.
 pub(crate) const SWEEP: Millis = Millis::seconds(15);
@@ -25,7 +25,7 @@ pub(crate) struct Shelf {
 struct File {
     name: String,
     stamp: Option<Modified>,
-    content: Result<Digest, Warning>,
+    content: Result<TaskSummary, Warning>,
 }
 
 impl Shelf {
@@ -55,7 +55,7 @@ impl Shelf {
             // Damage can be mended without touching the task's file, so it is never taken as known.
             let content = match known.remove(&name) {
                 Some((seen, Ok(task))) if seen == stamp && task.damage.is_none() => Some(Ok(task)),
-                _ => Digest::read(workspace, queue, view, folder, &file)
+                _ => TaskSummary::read(workspace, queue, view, folder, &file)
                     .map_err(|error| Warning::damage(&file, &error))
                     .transpose(),
             };
@@ -65,7 +65,7 @@ impl Shelf {
         Ok(())
     }
 
-    pub(crate) fn tasks(&self) -> impl Iterator<Item = &Digest> {
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = &TaskSummary> {
         self.files.iter().filter_map(|file| file.content.as_ref().ok())
     }
 

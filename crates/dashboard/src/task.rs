@@ -68,7 +68,7 @@ impl From<loopgate_runner::Spend> for Spend {
     }
 }
 
-pub(crate) struct Digest {
+pub(crate) struct TaskSummary {
     pub(crate) id: TaskId,
     pub(crate) folder: Folder,
     pub(crate) title: String,
@@ -96,7 +96,7 @@ pub(crate) struct Digest {
     pub(crate) damage: Option<Warning>,
 }
 
-impl Digest {
+impl TaskSummary {
     /// Nothing, if the task has moved on since its folder was listed.
     pub(crate) fn read(
         workspace: &Workspace,
