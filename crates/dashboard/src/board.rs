@@ -105,6 +105,10 @@ impl Survey<'_> {
         })
     }
 
+    pub(crate) fn find_task(&self, queue: &str, id: &str) -> Option<Listed<'_>> {
+        self.listed().find(|it| it.task.id.as_str() == id && it.queue.name().as_str() == queue)
+    }
+
     pub(crate) fn plain_board(&self) -> Board {
         let day_of = |at: Timestamp| at.as_millis().div_euclid(DAY_MS);
         let first = day_of(self.now) - (DAYS - 1);

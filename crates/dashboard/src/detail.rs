@@ -146,7 +146,7 @@ impl StoredRun {
             let output = [result.stdout.trim_end(), result.stderr.trim_end()].join("\n");
             Check {
                 command: cmd.clone(),
-                passed: result.exit_code == 0 && !result.timed_out && !result.canceled,
+                passed: result.succeeded(),
                 exit_code: result.exit_code,
                 duration_ms: self.duration_of(cmd),
                 tail: Some(output.trim_matches('\n').to_owned()).filter(|tail| !tail.is_empty()),
@@ -166,9 +166,7 @@ impl StoredRun {
 impl Survey<'_> {
     /// The task `id` of `queue`, with its rounds.
     pub fn task(&self, queue: &str, id: &str) -> Result<Option<Shown>> {
-        let found =
-            self.listed().find(|it| it.task.id.as_str() == id && it.queue.name().as_str() == queue);
-        found.map_or(Ok(None), |it| self.detail(it, &self.run_names(it)?))
+        self.find_task(queue, id).map_or(Ok(None), |it| self.detail(it, &self.run_names(it)?))
     }
 
     /// The names of all run records in the task's queue, oldest first.

@@ -44,7 +44,7 @@ impl Survey<'_> {
 
         let needy = self.needs.iter().take(2 * MOST_DETAILS).filter_map(|need| {
             let Subject::Task { queue, id } = &need.subject else { return None };
-            self.listed().find(|it| it.task.id.as_str() == id && it.queue.name().as_str() == queue)
+            self.find_task(queue, id)
         });
         // The details may take two thirds of what is left, and the rows have the rest.
         let for_rows = room / 3;
