@@ -3,6 +3,7 @@
 use loopgate_core::json::{Opaque, Unknown};
 use loopgate_core::text::counted;
 use loopgate_core::{Name, RelPath, Timestamp};
+use loopgate_runner::revision::RevisionPolicy;
 use loopgate_runner::{HUMAN_ACTION, Result, Workspace};
 use loopgate_store::local;
 use serde::Serialize;
@@ -237,12 +238,9 @@ fn blocker_patterns(failures: &[FailureCount]) -> Vec<&'static str> {
 }
 
 fn add_revision_policy() -> Action {
-    let mut policy = Unknown::default();
-    policy.set("enabled", &true);
-    policy.set("maxRevisionRounds", &3);
-    policy.set("sameFailureThreshold", &2);
-    policy.set("requireStrategyChange", &true);
-    policy.set("strategyChangeFailureThreshold", &2);
+    let mut policy = Unknown::of(&RevisionPolicy::default());
+    // Only the limits are proposed.
+    policy.set("auto", &());
     let reason = "The config does not say when revisions stop.".to_owned();
     let advice = "Write the limits on rounds and on repeated failures into `revisionPolicy`.";
     Action::new("add_revision_policy", Priority::High, Category::Planning, reason, advice)
