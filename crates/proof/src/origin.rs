@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_core::text::MAX_INPUT_BYTES;
 use loopgate_scope::resolve;
+use loopgate_store::local;
 use loopgate_worktree::{CommitId, File, Repo, TreeId};
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +87,7 @@ pub(crate) fn outside_dependencies(repo: &Repo, files: &[File]) -> Vec<String> {
         paths.filter(|path| loopgate_ecosystem::is_manifest(path)).map(str::to_owned).collect();
     let mut found = Vec::new();
     while let Some(manifest) = manifests.pop() {
-        let content = std::fs::read(repo.top().join(&manifest)).unwrap_or_default();
+        let content = local::read(&repo.top().join(&manifest)).unwrap_or_default();
         let folder = manifest.rsplit_once('/').map_or("", |(folder, _)| folder);
         for dependency in loopgate_ecosystem::path_dependencies(&manifest, &content) {
             let path = resolve(folder, &dependency);
@@ -109,11 +109,5 @@ pub(crate) fn outside_dependencies(repo: &Repo, files: &[File]) -> Vec<String> {
 
 /// The command with which the project in `folder` is usually tested.
 pub fn usual_check(folder: &Utf8Path) -> Option<String> {
-    loopgate_ecosystem::usual_test_command(&|name| {
-        let path = folder.join(name);
-        path.metadata()
-            .ok()
-            .filter(|file| file.len() <= MAX_INPUT_BYTES)
-            .and_then(|_| std::fs::read(path).ok())
-    })
+    loopgate_ecosystem::usual_test_command(&|name| local::read(&folder.join(name)).ok())
 }
