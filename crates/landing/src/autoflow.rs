@@ -13,7 +13,7 @@ use crate::review::{Bundle, Closeout};
 use crate::rules::{Action, Paper, Progress};
 use crate::runs::Run;
 use crate::standing::Standing;
-use crate::steps::{Safety, Steps, ending};
+use crate::steps::{Heading, Safety, Steps, ending};
 use crate::{Landing, Outline, Report, Result, Which};
 
 const SKIPPED: &str = "skipped_exists";
@@ -57,22 +57,6 @@ pub struct Flow {
 enum Made<T> {
     Written(Box<T>),
     Found { status: &'static str },
-}
-
-/// The members with which the account of a flow or a finish begins.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Heading {
-    version: u32,
-    queue: Name,
-    pub(crate) task_id: TaskId,
-    run_id: RunId,
-    title: String,
-    source_run_file: RelPath,
-    started_at: Timestamp,
-    finished_at: Timestamp,
-    pub(crate) ok: bool,
-    pub(crate) status: &'static str,
 }
 
 #[derive(Serialize)]
@@ -205,27 +189,6 @@ impl Landing<'_> {
             skipped,
             results,
         })
-    }
-
-    pub(crate) fn heading(
-        &self,
-        run: &Run,
-        started_at: Timestamp,
-        steps: &Steps,
-        success: &'static str,
-    ) -> Heading {
-        Heading {
-            version: 1,
-            queue: self.name(),
-            task_id: run.task_id.clone(),
-            run_id: run.run_id.clone(),
-            title: run.title.clone(),
-            source_run_file: run.file.clone(),
-            started_at,
-            finished_at: self.now(),
-            ok: steps.ok(),
-            status: ending(steps.ok(), success),
-        }
     }
 
     /// The work of `run` must have been fetched, as [`Self::find`] does.

@@ -212,10 +212,6 @@ impl Standing {
 }
 
 impl Landing<'_> {
-    pub(crate) fn standings(&self, which: &Which, limit: usize) -> Result<Vec<Standing>> {
-        self.latest(which, limit)?.into_iter().map(|run| self.standing(run)).collect()
-    }
-
     /// Says of each worktree whether it may go.
     pub fn cleanup_plan(&self, which: &Which, limit: usize) -> Result<impl Report + use<>> {
         let standings = self.standings(which, limit)?;

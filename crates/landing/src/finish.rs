@@ -5,14 +5,13 @@ use loopgate_queue::Folder;
 use loopgate_worktree::SavedPatch;
 use serde::Serialize;
 
-use crate::autoflow::Heading;
 use crate::cleanup::Removal;
 use crate::papers::{Artifacts, Kind};
 use crate::patches::{Applied, Plan};
 use crate::rules::{Action, Facts, Paper, Progress};
 use crate::runs::Run;
 use crate::standing::Standing;
-use crate::steps::{Safety, Steps};
+use crate::steps::{Heading, Safety, Steps};
 use crate::{Landing, LandingError, Outline, Report, Result, Which, Writing};
 
 #[derive(Serialize)]

@@ -87,7 +87,7 @@ impl<'a> Landing<'a> {
             let path = self.workspace.path(&self.queue.layout().home().join(".landing.lock"));
             let lock = local::lock(&path, LOCK_PATIENCE)?;
             self.lock.get_or_init(|| lock);
-            self.finish_pages()?;
+            self.recover_pages()?;
         }
         Ok(())
     }

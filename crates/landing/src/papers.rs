@@ -110,7 +110,7 @@ impl Landing<'_> {
     }
 
     /// Finishes a commit that was cut short, before any decision goes by the pages on disk.
-    pub(crate) fn finish_pages(&self) -> Result<()> {
+    pub(crate) fn recover_pages(&self) -> Result<()> {
         Ok(self.workspace.files().begin(self.queue.layout().home()).map(drop)?)
     }
 

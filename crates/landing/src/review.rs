@@ -190,7 +190,7 @@ impl Landing<'_> {
 
     fn prepare(&self, which: &Which, kind: Kind, writing: &Writing) -> Result<(Standing, Pair)> {
         let run = self.find(which)?;
-        self.finish_pages()?;
+        self.recover_pages()?;
         let pair = self.pair(kind, &run.task_id, writing.output.as_ref());
         pair.require_free(writing.force)?;
         Ok((self.standing(run)?, pair))

@@ -12,7 +12,7 @@ use crate::papers::{Kind, Pair};
 use crate::patches::Verified;
 use crate::rules::{Action, Facts, Paper, Progress, Tree};
 use crate::runs::Run;
-use crate::{Landing, LandingError, Result};
+use crate::{Landing, LandingError, Result, Which};
 
 /// Where a task's work is.
 pub(crate) struct Place {
@@ -118,6 +118,10 @@ impl Landing<'_> {
     /// A damaged file is named, and reads as one that vouches for nothing.
     fn stored(&self, pair: &Pair) -> Option<Stored> {
         self.read(pair).inspect_err(|error| tracing::warn!("{error}")).ok().flatten()
+    }
+
+    pub(crate) fn standings(&self, which: &Which, limit: usize) -> Result<Vec<Standing>> {
+        self.latest(which, limit)?.into_iter().map(|run| self.standing(run)).collect()
     }
 
     pub(crate) fn standing(&self, run: Run) -> Result<Standing> {

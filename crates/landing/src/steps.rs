@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 
-use loopgate_core::RelPath;
+use loopgate_core::{Name, RelPath, RunId, TaskId, Timestamp};
 use serde::Serialize;
 
-use crate::{Outline, Result};
+use crate::runs::Run;
+use crate::{Landing, Outline, Result};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -74,6 +75,45 @@ impl Steps {
         Outline::new(subject, status, self.ok())
             .each("step", self.steps.iter().map(line))
             .each("problem", &self.errors)
+    }
+}
+
+/// The members with which the account of a flow or a finish begins.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Heading {
+    version: u32,
+    queue: Name,
+    pub(crate) task_id: TaskId,
+    run_id: RunId,
+    title: String,
+    source_run_file: RelPath,
+    started_at: Timestamp,
+    finished_at: Timestamp,
+    pub(crate) ok: bool,
+    pub(crate) status: &'static str,
+}
+
+impl Landing<'_> {
+    pub(crate) fn heading(
+        &self,
+        run: &Run,
+        started_at: Timestamp,
+        steps: &Steps,
+        success: &'static str,
+    ) -> Heading {
+        Heading {
+            version: 1,
+            queue: self.name(),
+            task_id: run.task_id.clone(),
+            run_id: run.run_id.clone(),
+            title: run.title.clone(),
+            source_run_file: run.file.clone(),
+            started_at,
+            finished_at: self.now(),
+            ok: steps.ok(),
+            status: ending(steps.ok(), success),
+        }
     }
 }
 
