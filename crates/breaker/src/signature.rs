@@ -58,7 +58,7 @@ pub fn of_output(output: &str) -> Digest {
 }
 
 /// What is left of a strategy's text without case, punctuation and layout.
-pub fn of_strategy(strategy: &str) -> String {
+pub(crate) fn of_strategy(strategy: &str) -> String {
     let kept: String = strategy
         .to_lowercase()
         .chars()

@@ -330,15 +330,15 @@ pub struct RunTask {
 
 /// What one engine adds to the board.
 #[derive(Clone, Debug)]
-pub struct Findings<T> {
+pub(crate) struct Findings<T> {
     /// Its goals or runs.
-    pub found: Vec<T>,
+    pub(crate) found: Vec<T>,
     /// What waits for a person.
-    pub needs: Vec<Need>,
+    pub(crate) needs: Vec<Need>,
     /// The work under way.
-    pub running: Vec<Running>,
+    pub(crate) running: Vec<Running>,
     /// What could not be read.
-    pub warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl<T> Default for Findings<T> {

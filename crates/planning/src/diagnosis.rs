@@ -63,7 +63,7 @@ impl Decision {
     ///
     /// assert_eq!(Decision::read("revise").after(1, 3), GoalStatus::ReplanPending);
     /// assert_eq!(Decision::read("retry").after(3, 3), GoalStatus::ExplorationExhausted);
-    /// assert!(Decision::read("pass").after(3, 3).is_terminal());
+    /// assert_eq!(Decision::read("pass").after(3, 3), GoalStatus::Completed);
     /// ```
     pub fn after(self, round: u32, max_rounds: u32) -> GoalStatus {
         match self {
@@ -87,11 +87,6 @@ impl GoalStatus {
     /// Whether another attempt follows.
     pub fn goes_on(self) -> bool {
         matches!(self, Self::RetryPending | Self::InvestigationPending | Self::ReplanPending)
-    }
-
-    /// Whether nothing more can be done.
-    pub fn is_terminal(self) -> bool {
-        matches!(self, Self::Completed | Self::GoalUnreachable)
     }
 }
 

@@ -44,7 +44,7 @@ const ENDINGS: [&str; 11] = ["", "s", "es", "d", "ed", "ing", "er", "ers", "ment
 
 impl ProjectType {
     /// The kind of queue that it gets.
-    pub fn queue_kind(self) -> QueueKind {
+    pub(crate) fn queue_kind(self) -> QueueKind {
         if matches!(self, Self::WebApp | Self::Code) {
             QueueKind::Code
         } else {
@@ -53,7 +53,7 @@ impl ProjectType {
     }
 
     /// The type that `brief` suggests. Only whole words count, so "client" is no "cli".
-    pub fn suggested_by(brief: &str) -> Option<Self> {
+    pub(crate) fn suggested_by(brief: &str) -> Option<Self> {
         let brief = brief.to_ascii_lowercase();
         let words: Vec<_> =
             brief.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
