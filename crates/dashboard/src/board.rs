@@ -7,7 +7,7 @@ use loopgate_core::{Timestamp, text};
 use loopgate_queue::{Folder, Queue};
 use serde::Serialize;
 
-use crate::task::Digest;
+use crate::task::TaskSummary;
 use crate::{Board, Day, Filter, QueueRow, Shown, Spend, State, Survey, TaskRow, Totals};
 
 const MOST_ROWS: usize = 200;
@@ -38,7 +38,7 @@ struct TaskPage {
 #[derive(Clone, Copy)]
 pub(crate) struct Listed<'a> {
     pub(crate) queue: &'a Queue,
-    pub(crate) task: &'a Digest,
+    pub(crate) task: &'a TaskSummary,
     state: State,
 }
 
@@ -103,6 +103,10 @@ impl Survey<'_> {
                 state: task.board_state(filed),
             })
         })
+    }
+
+    pub(crate) fn find_task(&self, queue: &str, id: &str) -> Option<Listed<'_>> {
+        self.listed().find(|it| it.task.id.as_str() == id && it.queue.name().as_str() == queue)
     }
 
     pub(crate) fn plain_board(&self) -> Board {

@@ -212,10 +212,6 @@ impl Standing {
 }
 
 impl Landing<'_> {
-    pub(crate) fn standings(&self, which: &Which, limit: usize) -> Result<Vec<Standing>> {
-        self.latest(which, limit)?.into_iter().map(|run| self.standing(run)).collect()
-    }
-
     /// Says of each worktree whether it may go.
     pub fn cleanup_plan(&self, which: &Which, limit: usize) -> Result<impl Report + use<>> {
         let standings = self.standings(which, limit)?;
@@ -257,6 +253,8 @@ impl Landing<'_> {
             self.find(which)?;
         }
         self.take_turn()?;
+        let worktrees = self.config.worktrees_folder(self.queue.layout());
+        Site::clear_remains(&self.workspace.path(&worktrees));
         let plan_generated_at = self.now();
         let (mut removed_worktrees, mut removed_orphans, mut skipped) =
             (Vec::new(), Vec::new(), Vec::new());

@@ -3,27 +3,15 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{RelPath, TaskId};
 use loopgate_proof::{Origin, Site};
-use loopgate_queue::{Folder, NewTask, Queue, Task};
+use loopgate_queue::{Folder, NewTask, Queue, QueueError, Task};
 use loopgate_store::{StoreError, local};
 use loopgate_worktree::{CommitId, Repo, TreeId};
-use serde::Deserialize;
 use tempfile::TempDir;
 
 use crate::{QueueConfig, Result, RunnerError, TaskFiles, Workspace};
 
 /// The member that names the commit from which a task starts, and to which its patch applies.
 pub(crate) const BASE_COMMIT: &str = "baseCommit";
-
-/// The commit that `task` names, or else the one that the task before it in its lineage does.
-pub(crate) fn base_of(queue: &Queue, task: &Task) -> Result<Option<CommitId>> {
-    let named = |task: &Task| {
-        let refused =
-            |error| RunnerError::refused(format!("the task {} has a bad {error}", task.id));
-        task.members.get(BASE_COMMIT).map_err(refused)
-    };
-    let earlier = || task.revision_of.as_ref().and_then(|id| queue.find(id).ok());
-    named(task)?.map_or_else(|| earlier().map_or(Ok(None), |it| named(&it.1)), |it| Ok(Some(it)))
-}
 
 /// Copies of stored documents, side by side in a temporary folder.
 pub(crate) struct Copies(TempDir);
@@ -35,6 +23,26 @@ impl Copies {
 }
 
 impl Workspace {
+    /// The commit that `task` names, or else the one that the task before it in its lineage does.
+    pub(crate) fn base_of(&self, queue: &Queue, task: &Task) -> Result<Option<CommitId>> {
+        if let Some(base) = self.named_base(task)? {
+            return Ok(Some(base));
+        }
+        let earlier = task.revision_of.as_ref().and_then(|id| queue.find(id).ok());
+        earlier.map_or(Ok(None), |(_, earlier)| self.named_base(&earlier))
+    }
+
+    fn named_base(&self, task: &Task) -> Result<Option<CommitId>> {
+        match task.members.get(BASE_COMMIT) {
+            Ok(base) => Ok(base),
+            Err(error) if self.store.is_shared() => {
+                Err(RunnerError::refused(format!("the task {} has a bad {error}", task.id)))
+            }
+            // On files a task needs no base, and scripts keep members of their own in it.
+            Err(_) => Ok(None),
+        }
+    }
+
     /// Names the commit from which `task` is to start: `revision`, or else, for a code queue that
     /// other machines share, this checkout's own.
     pub fn name_base(
@@ -100,8 +108,11 @@ impl Workspace {
         folder: &Utf8Path,
         branch: Option<String>,
     ) -> Result<()> {
-        let Ok((state, task)) = queue.find(id) else { return Ok(()) };
-        let base = base_of(queue, &task)?.filter(|_| state != Folder::Active);
+        let (state, task) = match queue.find(id) {
+            Err(QueueError::NotFound { .. }) => return Ok(()),
+            found => found?,
+        };
+        let base = self.base_of(queue, &task)?.filter(|_| state != Folder::Active);
         let Some(base) = base else { return Ok(()) };
         let repo = &Repo::discover(self.root())?;
         let Some(tree) = self.stored_work(repo, queue, id, base)? else { return Ok(()) };
@@ -114,18 +125,13 @@ impl Workspace {
 
     /// A receipt that is in a shared store, with its patch beside it and its base in the checkout.
     pub(crate) fn fetch_receipt(&self, path: &Utf8Path) -> Result<Option<(Utf8PathBuf, Copies)>> {
-        #[derive(Deserialize)]
-        struct Based {
-            #[serde(flatten)]
-            origin: Origin,
-        }
         let inside =
             path.strip_prefix(self.root()).ok().and_then(|it| it.as_str().parse::<RelPath>().ok());
         let Some(receipt) = inside else { return Ok(None) };
         let patch = receipt.parent().unwrap_or_default().join(TaskFiles::PATCH);
         let Some(copies) = self.copies(&[receipt.clone(), patch])? else { return Ok(None) };
         // Whatever is wrong with it, or still missing, is for the verification to say.
-        if let Ok(Based { origin }) = local::read_json(&copies.of(&receipt)) {
+        if let Ok(origin) = local::read_json::<Origin>(&copies.of(&receipt)) {
             let _ = Repo::discover(self.root())?.fetch_commit(origin.base);
         }
         Ok(Some((copies.of(&receipt), copies)))

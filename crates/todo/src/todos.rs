@@ -70,14 +70,8 @@ impl Todos {
         step: impl FnOnce(&mut Board, Timestamp) -> Result<T>,
     ) -> Result<T> {
         let (folder, state) = (folder(), folder().json("state"));
-        let (mut transaction, _mutex) = match &self.root {
-            Some(root) => {
-                let lock = root.join(folder.as_str()).join("state.lock");
-                let (transaction, mutex) = PathMutex::begin(&self.store, &folder, &lock)?;
-                (transaction, Some(mutex))
-            }
-            None => (self.store.begin(&folder)?, None),
-        };
+        let lock = self.root.as_ref().map(|root| root.join(folder.as_str()).join("state.lock"));
+        let (mut transaction, _mutex) = PathMutex::begin(&self.store, &folder, lock.as_deref())?;
         let mut board: Board = transaction.get(&state)?.unwrap_or_default();
         let answer = step(&mut board, transaction.now())?;
         let log: String =
@@ -107,9 +101,8 @@ impl Todos {
                 return Effect::Unknown;
             }
         };
-        let is_live = action.claim.as_ref().is_some_and(|claim| !claim.lease().is_expired(now));
         match action.state {
-            ActionState::Claimed if is_live => Effect::InFlight,
+            ActionState::Claimed if action.is_in_flight(now) => Effect::InFlight,
             ActionState::Claimed | ActionState::Unknown => Effect::Unknown,
             ActionState::Reserved | ActionState::Settled | ActionState::Released => Effect::Known,
         }
