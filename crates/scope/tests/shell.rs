@@ -1,7 +1,7 @@
 //! What shell lines run.
 #![cfg(test)]
 
-use loopgate_scope::shell::{Effect, commands, read};
+use loopgate_scope::shell::{Effect, Reach, commands, read};
 use proptest::prelude::*;
 
 /// Each command as `folder: NAME=value word|word`.
@@ -103,6 +103,24 @@ fn a_write_is_seen_however_it_is_spelt() {
         let found = effects(line);
         let is_write = |effect: &Effect| matches!(effect, Effect::Write(path, _) if path == file);
         assert!(found.iter().any(is_write), "{line}: {found:?}");
+    }
+}
+
+#[test]
+fn a_destination_is_seen_in_a_cluster_of_options() {
+    let placed = Effect::Place { to: "to".into(), name: "a".into() };
+    for line in [
+        "cp -rt to a",
+        "cp -rtto a",
+        "mv -ft to a",
+        "cp --target-directory=to a",
+        "install -oroot a to",
+        "rsync -t a to",
+    ] {
+        assert!(effects(line).contains(&placed), "{line}");
+    }
+    for line in ["sort -uo to a", "sort -k 1 -oto a", "sort --output to a"] {
+        assert_eq!(effects(line), [Effect::Write("to".into(), Reach::File)], "{line}");
     }
 }
 

@@ -7,25 +7,25 @@ use super::{Command, Effect, Reach};
 /// A program's arguments, with options allowed anywhere before `--`.
 pub(super) struct Arguments<'a> {
     flags: Vec<String>,
+    /// Each option that takes a value, with the one that it was given.
+    values: Vec<(String, &'a str)>,
     pub(super) operands: Vec<&'a str>,
 }
 
 impl<'a> Arguments<'a> {
     pub(super) fn new(words: &'a [String], valued: &[&str]) -> Self {
-        let mut found = Self { flags: Vec::new(), operands: Vec::new() };
+        let mut found = Self { flags: Vec::new(), values: Vec::new(), operands: Vec::new() };
         let mut words = words.iter();
         while let Some(word) = words.next() {
             if word == "--" {
                 found.operands.extend(words.by_ref().map(String::as_str));
             } else if word.starts_with('-') && word.len() > 1 {
-                let mut letters = flags(word.split('=').next().unwrap_or_default()).peekable();
-                while let Some(flag) = letters.next() {
-                    let takes_value = valued.contains(&&*flag);
-                    found.flags.push(flag);
-                    if takes_value {
-                        if letters.peek().is_none() && !word.contains('=') {
-                            words.next();
-                        }
+                for flag in flags(word.split('=').next().unwrap_or_default()) {
+                    found.flags.push(flag.clone());
+                    if valued.contains(&flag.as_str()) {
+                        let given =
+                            attached(word, &flag).or_else(|| words.next().map(String::as_str));
+                        found.values.extend(given.map(|given| (flag, given)));
                         break;
                     }
                 }
@@ -39,6 +39,19 @@ impl<'a> Arguments<'a> {
     pub(super) fn has(&self, names: &[&str]) -> bool {
         self.flags.iter().any(|flag| names.contains(&&**flag))
     }
+
+    /// The value of the first option called one of `names`, which may end a cluster such as `-rt`.
+    fn value(&self, names: &[&str]) -> Option<&'a str> {
+        self.values.iter().find(|(flag, _)| names.contains(&flag.as_str())).map(|(_, given)| *given)
+    }
+}
+
+/// The value that `flag` has in its own `word`, as in `-rtdir` or `--to=dir`.
+fn attached<'a>(word: &'a str, flag: &str) -> Option<&'a str> {
+    if flag.starts_with("--") {
+        return word.split_once('=').map(|(_, rest)| rest);
+    }
+    word.split_once(&flag[1..]).map(|(_, rest)| rest).filter(|rest| !rest.is_empty())
 }
 
 /// The options of `program` that take a value.
@@ -55,6 +68,7 @@ fn valued(program: &str) -> &'static [&'static str] {
         "awk" | "gawk" => &["-i", "-v", "-F", "-f"],
         "tar" => &["-f", "--file", "-C", "--directory"],
         "curl" => &["-o", "-H", "-d", "-X", "-u"],
+        "sort" => &["-o", "--output", "-k", "-t", "-S", "-T"],
         _ => &[],
     }
 }
@@ -75,7 +89,6 @@ pub(super) fn effects(command: &Command) -> Vec<Effect> {
         let files = paths.iter().filter(|path| **path != "-");
         files.map(|path| write(&command.folder, path, reach)).collect()
     };
-    let named = |names: &[&str]| each(value(words, names).as_slice(), Reach::File);
     let unpacked = |names: &[&str]| match value(words, names) {
         Some(folder) => each(&[&format!("{folder}/")], Reach::Tree),
         None => vec![Effect::Sweep(format!("unpacking with `{program}`"))],
@@ -98,8 +111,8 @@ pub(super) fn effects(command: &Command) -> Vec<Effect> {
         "awk" | "gawk" if value(words, &["-i"]) == Some("inplace") => {
             each(after_first, Reach::File)
         }
-        "dd" => named(&["of="]),
-        "sort" => named(&["-o", "--output"]),
+        "dd" => each(value(words, &["of="]).as_slice(), Reach::File),
+        "sort" => each(arguments.value(&["-o", "--output"]).as_slice(), Reach::File),
         "uniq" => each(
             Arguments::new(words, &["-f", "-s", "-w"]).operands.get(1..).unwrap_or_default(),
             Reach::File,
@@ -167,8 +180,9 @@ fn clustered(words: &[String], letter: char) -> Option<&str> {
 
 /// The effects of `program`, which is one that copies or moves, when it is given `words`.
 pub(super) fn placed(command: &Command, words: &[String], program: &str) -> Vec<Effect> {
-    let mut sources = Arguments::new(words, valued(program)).operands;
-    let folder = value(words, &["-t", "--target-directory"]).filter(|_| program != "rsync");
+    let arguments = Arguments::new(words, valued(program));
+    let folder = arguments.value(&["-t", "--target-directory"]);
+    let mut sources = arguments.operands;
     let beside = (program == "ln" && sources.len() == 1).then_some(".");
     let Some(to) = folder.or(beside).or_else(|| sources.pop()) else { return Vec::new() };
     let to = join(&command.folder, to);
