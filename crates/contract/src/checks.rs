@@ -34,8 +34,7 @@ pub(crate) fn repo(plane: &Plane) -> Result<Repo> {
 
 fn changed(plane: &Plane, active: &Active) -> Result<Vec<String>> {
     let mut paths = repo(plane)?.changed_since(active.snapshot)?;
-    paths
-        .retain(|path| !loopgate_plane::is_working_file(path) && !loopgate_core::is_bytecode(path));
+    paths.retain(|path| !loopgate_plane::is_working_file(path));
     if active.contract.owed().is_some() {
         paths.retain(|path| !loopgate_plane::is_definition(path));
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use camino::Utf8Path;
-use loopgate_plane::{Checkout, Plane};
+use loopgate_plane::{Checkout, Plane, is_working_file};
 use loopgate_store::{Result, StoreError, local};
 use loopgate_worktree::{GitError, Repo};
 
@@ -18,9 +18,8 @@ const SKIPPED_FOLDERS: &str = ".em-review .eval .git .mypy_cache .pytest_cache .
     .taskplane .taskplane-kb .tox .venv __pycache__ build dist node_modules target vendor venv";
 
 /// The loop's own papers, whose changes say nothing about the product.
-const BOOKKEEPING: &str = ".taskplane/ .taskplane_output.json knowledge/ plan/ .eval/ \
-    .em-review/ .security-review/ .tp-work/ .taskplane-kb/ specs/ docs/ context/ \
-    requirements/ .gitignore";
+const BOOKKEEPING: &str = ".taskplane_output.json knowledge/ plan/ .security-review/ specs/ \
+    docs/ context/ requirements/ .gitignore";
 
 pub(crate) struct Listing {
     /// Sorted. Some may be deleted, or no regular files.
@@ -65,7 +64,7 @@ pub fn changed_files(plane: &Plane, checkout: &Checkout, base: &str) -> Result<V
     }
     let mut paths = repo.changed_since(commit).map_err(failed(&top))?;
     paths.retain(|path| !BOOKKEEPING.split(' ').any(|head| path.starts_with(head)));
-    paths.retain(|path| !path.starts_with("../"));
+    paths.retain(|path| !path.starts_with("../") && !is_working_file(path));
     Ok(paths)
 }
 

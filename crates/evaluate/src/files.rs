@@ -30,7 +30,5 @@ pub(crate) fn written_at(step: crate::Step, spec: &str) -> Vec<&str> {
 
 /// Whether a change to `path` is no change to the product.
 pub(crate) fn is_bookkeeping(path: &str) -> bool {
-    [PLAN, PLAN_NOTES].contains(&path)
-        || loopgate_plane::is_working_file(path)
-        || loopgate_core::is_bytecode(path)
+    [PLAN, PLAN_NOTES].contains(&path) || loopgate_plane::is_working_file(path)
 }

@@ -1,7 +1,7 @@
 use std::{fs::File, sync::OnceLock, time::Duration};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_core::{Name, RelPath};
+use loopgate_core::{Name, RelPath, is_bytecode};
 use loopgate_store::files::{Disk, SystemDisk};
 use loopgate_store::{LOCK_PATIENCE, Result, Store, StoreError, Transaction, View, local};
 
@@ -14,9 +14,10 @@ pub const WORKTREES_FOLDER: &str = ".tp-work";
 /// The folders that hold nothing but the loop's working files, and that git is told to ignore.
 pub const WORKING_FOLDERS: [&str; 4] = [".taskplane/", ".eval/", ".em-review/", ".tp-work/"];
 
-/// Whether `path`, in a checkout, is a working file or part of a store, and so none of the product.
+/// Whether `path`, in a checkout, is a working file, part of a store or bytecode: none of the product.
 pub fn is_working_file(path: &str) -> bool {
     WORKING_FOLDERS.iter().chain(&[".taskplane-kb/"]).any(|folder| path.starts_with(folder))
+        || is_bytecode(path)
 }
 
 /// Whether `path` is one that the steps before the build write.
