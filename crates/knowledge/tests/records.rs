@@ -113,3 +113,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn every_kind_of_script_is_code() {
+    for extension in ["js", "mjs", "cjs", "ts", "mts", "cts"] {
+        let routed = lens::route(&[format!("a.{extension}")]);
+        assert!(routed.iter().any(|it| it.lens == "security"), "{extension}");
+    }
+}

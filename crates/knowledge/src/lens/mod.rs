@@ -11,7 +11,8 @@ pub use survey::{Entry, Selection, Survey, Tier, survey};
 
 use crate::{Error, Result};
 
-const CODE_EXTENSIONS: &str = "c cc cpp cs dart go h java js jsx kt m mjs mm php py rb rs scala sh sql svelte swift ts tsx vue";
+const CODE_EXTENSIONS: &str = "c cc cjs cpp cs cts dart go h java js jsx kt m mjs mm mts php py \
+    rb rs scala sh sql svelte swift ts tsx vue";
 
 /// One point of view.
 #[derive(Clone, Copy, Debug, Serialize)]
