@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use loopgate_contract::is_spent;
 use loopgate_core::{Name, text};
+use loopgate_knowledge::Index;
 use loopgate_merge::{Cleanup, Receipt};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -151,13 +153,26 @@ impl Loop {
     }
 
     fn open_decision(&self, run: &Run) -> Result<Option<String>> {
-        let view = self.plane.view()?;
-        if awaiting(run).is_some() || run.step.is_terminal() {
-            return Ok(awaiting(run));
+        let question = awaiting(run);
+        if question.is_some() || run.step.is_terminal() {
+            return Ok(question);
         }
-        let index = loopgate_knowledge::Index::load(&view, &self.plane)?;
-        let spent = loopgate_contract::is_spent(&view, &run.checkout_of(run.current()))?;
-        let more = "The worker has used all its actions: `tp budget --grant N --approved-by NAME`.";
-        Ok(run.changed_authority(&index).or(spent.then(|| more.to_owned())))
+        let view = self.plane.view()?;
+        if let Some(question) = run.changed_authority(&Index::load(&view, &self.plane)?) {
+            return Ok(Some(question));
+        }
+        // Each builder of a wave has a budget of its own.
+        let builders = run.tasks().iter().filter(|task| run.holds_scope(task));
+        for task in [run.current()].into_iter().chain(builders.map(Some)) {
+            let checkout = run.checkout_of(task);
+            if is_spent(&view, &checkout)? {
+                let place =
+                    checkout.task().map(|_| format!(" in {}", checkout.path())).unwrap_or_default();
+                return Ok(Some(format!(
+                    "The worker{place} has used all its actions: `tp budget --grant N --approved-by NAME`."
+                )));
+            }
+        }
+        Ok(None)
     }
 }
