@@ -72,7 +72,9 @@ fn remove(repo: &Repo, path: &Utf8Path) -> Result<()> {
         it.standing != Standing::Ignored || !it.path.to_string_lossy().contains(".ospec/cache/")
     });
     let files = files.iter().map(|file| file.path.display().to_string());
-    let held = text::listed(files.chain(linked.doubts()?.iter().map(ToString::to_string)));
+    let mut doubts: Vec<_> = linked.doubts()?.iter().map(ToString::to_string).collect();
+    doubts.extend(linked.unfinished().map(|operation| operation.to_string()));
+    let held = text::listed(files.chain(doubts));
     if !held.is_empty() {
         refuse!("{path} is kept, since it may hold work; commit or remove this first: {held}");
     }
