@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::briefs::{Brief, TaskBrief, role};
 use crate::event::Event;
+use crate::marks::Tree;
 use crate::{Held, Loop, Mark, Result, Run, Step, Subject, TaskStatus};
 
 /// The claims ahead may each have a very large tree to check out.
@@ -112,7 +113,8 @@ impl Loop {
         claimed.tasks_mut()[at].workspace = Some(folder);
         if seen.tasks()[at].status == TaskStatus::Pending {
             // Whatever the worktree holds already is held against the task's scope too.
-            let base = self.scene(&claimed, subject)?.fork_point()?;
+            let checkout = claimed.checkout_of(claimed.task_of(subject));
+            let base = Tree::open(&self.plane, &checkout)?.fork_point()?;
             let task = &mut claimed.tasks_mut()[at];
             (task.status, task.base, task.mark) =
                 (TaskStatus::Running, base, Some(Mark::clean(base)));

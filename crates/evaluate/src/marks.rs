@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 use loopgate_contract::fingerprint;
+use loopgate_merge::TaskWorktree;
 use loopgate_plane::{Checkout, Plane};
 use loopgate_worktree::{CommitId, GitError, Repo};
 
@@ -14,6 +15,8 @@ pub(crate) struct Tree {
     pub(crate) folder: Utf8PathBuf,
     pub(crate) repo: Option<Repo>,
     pub(crate) head: Option<CommitId>,
+    /// The project's own checkout, if this is a task's.
+    workspace: Option<Repo>,
 }
 
 impl Mark {
@@ -26,16 +29,30 @@ impl Mark {
 impl Tree {
     pub(crate) fn open(plane: &Plane, checkout: &Checkout) -> Result<Self> {
         let folder = plane.folder_of(checkout);
-        if let Some(task) = checkout.task() {
-            // Proves that the folder is still that task's worktree, and mends it after a move.
-            loopgate_merge::register(plane, task)?;
-        }
-        let repo = match Repo::discover(&folder) {
-            Err(GitError::NoRepository { .. }) => None,
-            other => Some(other?),
+        let (repo, head, workspace) = match checkout.task() {
+            Some(task) => {
+                let TaskWorktree { workspace, worktree, tip, .. } =
+                    TaskWorktree::open(plane, task)?;
+                (Some(worktree), Some(tip), Some(workspace))
+            }
+            None => match Repo::discover(&folder) {
+                Err(GitError::NoRepository { .. }) => (None, None, None),
+                found => {
+                    let repo = found?;
+                    let head = repo.head()?;
+                    (Some(repo), head, None)
+                }
+            },
         };
-        let head = repo.as_ref().map(Repo::head).transpose()?.flatten();
-        Ok(Self { folder, repo, head })
+        Ok(Self { folder, repo, head, workspace })
+    }
+
+    /// The last commit that it shares with the workspace.
+    pub(crate) fn fork_point(&self) -> Result<Option<CommitId>> {
+        match self.workspace.as_ref().zip(self.head) {
+            Some((workspace, tip)) => Ok(workspace.merge_base(tip)?),
+            None => Ok(self.head),
+        }
     }
 
     /// The product's paths that differ from `base`.

@@ -140,18 +140,11 @@ impl Scene<'_> {
         let mut changed = self.tree.changes_since(&self.mark)?;
         if self.checkout.task().is_some() {
             // What came from the main branch, as when a conflict is settled, is not this task's.
-            let own = self.tree.differing(self.fork_point()?.or(self.mark.head))?;
+            let own = self.tree.differing(self.tree.fork_point()?.or(self.mark.head))?;
             let is_building = matches!(self.subject.step, Step::Execute | Step::Fix);
             changed.retain(|path| !is_building || own.contains(path));
         }
         Ok(self.contract().strays(&changed))
-    }
-
-    /// The last commit that a task's worktree shares with the workspace.
-    pub(crate) fn fork_point(&self) -> Result<Option<loopgate_worktree::CommitId>> {
-        let workspace = Tree::open(&self.engine.plane, &Checkout::default())?;
-        let Some((repo, tip)) = workspace.repo.zip(self.tree.head) else { return Ok(None) };
-        Ok(repo.merge_base(tip)?)
     }
 
     /// What the task has changed or, with no task, the whole run.

@@ -14,7 +14,7 @@ mod removal;
 pub use cleanup::{Cleanup, Outcome};
 pub use error::{MergeError, Result};
 pub use receipt::{Receipt, merge};
-pub use registration::{Registration, create, register, require_top};
+pub use registration::{Registration, TaskWorktree, create, register, require_top};
 pub use removal::clean_up;
 
 /// The run to which the files assign a loop that has no stages.

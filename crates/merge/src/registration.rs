@@ -96,28 +96,49 @@ pub fn create(plane: &Plane, task: &Name) -> Result<()> {
     Ok(repo.add_linked(&folder, &format!("tp/{task}"), head)?)
 }
 
-/// Proves that the task's folder is a linked worktree of this repository on a branch of its own.
-///
-/// It mends git's links after the project was moved, and writes nothing else.
-pub fn register(plane: &Plane, task: &Name) -> Result<Registration> {
-    let (repo, path) = (Repo::discover(plane.root())?, folder(plane, task));
-    let unusable = |cause| MergeError::NoWorktree { task: task.clone(), cause: Box::new(cause) };
-    let worktree = repo.linked(&path).map_err(unusable)?;
-    let branch_ref = worktree.branch()?;
-    if branch_ref.is_none() || branch_ref == repo.branch()? {
-        return Err(MergeError::NoOwnBranch(task.clone()));
+/// A linked worktree of this repository, on a branch of its own, in the folder of a task.
+pub struct TaskWorktree {
+    /// The project's own checkout.
+    pub workspace: Repo,
+    /// The task's checkout.
+    pub worktree: Repo,
+    /// The commit that is checked out there.
+    pub tip: CommitId,
+    branch_ref: String,
+}
+
+impl TaskWorktree {
+    /// Proves that the folder of `task` is one.
+    ///
+    /// It mends git's links after the project was moved, and writes nothing else.
+    pub fn open(plane: &Plane, task: &Name) -> Result<Self> {
+        let workspace = Repo::discover(plane.root())?;
+        let unusable =
+            |cause| MergeError::NoWorktree { task: task.clone(), cause: Box::new(cause) };
+        let worktree = workspace.linked(&folder(plane, task)).map_err(unusable)?;
+        let (own, primary) = (worktree.branch()?, workspace.branch()?);
+        let Some(branch_ref) = own.filter(|own| Some(own) != primary.as_ref()) else {
+            return Err(MergeError::NoOwnBranch(task.clone()));
+        };
+        let tip = worktree.head()?.ok_or(MergeError::NoCommit)?;
+        Ok(Self { workspace, worktree, tip, branch_ref })
     }
-    let Identity { repo_id, repository_key, .. } = Identity::of(&repo, plane.root())?;
+}
+
+/// Describes the [`TaskWorktree`] of `task` as it is now.
+pub fn register(plane: &Plane, task: &Name) -> Result<Registration> {
+    let TaskWorktree { workspace, tip, branch_ref, .. } = TaskWorktree::open(plane, task)?;
+    let Identity { repo_id, repository_key, .. } = Identity::of(&workspace, plane.root())?;
     Ok(Registration {
         schema: SCHEMA.to_owned(),
         repository: Repository { repo_id, other: Unknown::default() },
         repository_key,
         run_id: RUN_ID.to_owned(),
         task_id: task.clone(),
-        path,
+        path: folder(plane, task),
         primary_checkout: plane.root().to_owned(),
-        branch_ref,
-        branch_tip: worktree.head()?.ok_or(MergeError::NoCommit)?,
+        branch_ref: Some(branch_ref),
+        branch_tip: tip,
         linked: Some(true),
         registered_at: Some(seconds(plane)),
         other: Unknown::default(),
