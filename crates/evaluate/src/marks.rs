@@ -1,6 +1,7 @@
 //! What has changed in a checkout since a [`Mark`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use camino::Utf8PathBuf;
 use loopgate_contract::fingerprint;
@@ -17,6 +18,8 @@ pub(crate) struct Tree {
     pub(crate) head: Option<CommitId>,
     /// The project's own checkout, if this is a task's.
     workspace: Option<Repo>,
+    /// What [`Self::differing`] has found for each base since the last [`Self::mark`].
+    diffs: RefCell<HashMap<Option<CommitId>, Vec<String>>>,
 }
 
 impl Mark {
@@ -44,7 +47,7 @@ impl Tree {
                 }
             },
         };
-        Ok(Self { folder, repo, head, workspace })
+        Ok(Self { folder, repo, head, workspace, diffs: RefCell::default() })
     }
 
     /// The last commit that it shares with the workspace.
@@ -55,10 +58,16 @@ impl Tree {
         }
     }
 
-    /// The product's paths that differ from `base`.
+    /// The product's paths that differ from `base`. Git is asked once, until the next [`Self::mark`].
     pub(crate) fn differing(&self, base: Option<CommitId>) -> Result<Vec<String>> {
-        let changed = self.repo.as_ref().map(|repo| repo.changed_since(base)).transpose()?;
-        Ok(changed.into_iter().flatten().filter(|path| !files::is_bookkeeping(path)).collect())
+        let Some(repo) = &self.repo else { return Ok(Vec::new()) };
+        if let Some(known) = self.diffs.borrow().get(&base) {
+            return Ok(known.clone());
+        }
+        let mut paths = repo.changed_since(base)?;
+        paths.retain(|path| !files::is_bookkeeping(path));
+        self.diffs.borrow_mut().insert(base, paths.clone());
+        Ok(paths)
     }
 
     pub(crate) fn fingerprint(&self, base: Option<CommitId>, paths: &[String]) -> Result<String> {
@@ -69,7 +78,9 @@ impl Tree {
         self.fingerprint(None, std::slice::from_ref(path))
     }
 
+    /// Always looks afresh, so that what a gate finds between two equal marks is true of both.
     pub(crate) fn mark(&self) -> Result<Mark> {
+        self.diffs.borrow_mut().clear();
         let print = |path: String| self.content(&path).map(|print| (path, print));
         let uncommitted =
             self.differing(self.head)?.into_iter().map(print).collect::<Result<_>>()?;
