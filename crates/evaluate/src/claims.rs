@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{Name, RelPath};
+use loopgate_knowledge::Index;
 use loopgate_merge::{Cleanup, Receipt, clean_up, create, merge, register};
 use loopgate_plane::{Audit, Checkout};
 use loopgate_worktree::CommitId;
@@ -69,9 +70,9 @@ impl Loop {
             ready: ready().map(|task| &task.id).collect(),
             held: held_ids,
         })?;
-        let scene = self.scene_at(&run, Step::Execute)?;
+        let index = Index::load(&self.plane.view()?, &self.plane)?;
         let members = ready().map(|task| Member {
-            task: scene.task_brief(task),
+            task: TaskBrief::new(task, &run, &index),
             role: role(Step::Execute),
             worktree: Checkout::of_task(task.id.clone()).path(),
             merge_on_pass: task.variant.is_none() && !self.options.leaves_merging,

@@ -5,7 +5,7 @@ use loopgate_core::json::Unknown;
 use loopgate_depgraph::Impact;
 use loopgate_evidence::design::{self, Design};
 use loopgate_evidence::{review, verdict};
-use loopgate_knowledge::{DecisionBrief, Requirement, lens};
+use loopgate_knowledge::{DecisionBrief, Index, Requirement, lens};
 use loopgate_scope::Patterns;
 use loopgate_worktree::CommitId;
 use serde::Serialize;
@@ -15,7 +15,7 @@ use super::{role, words};
 use crate::error::Readiness;
 use crate::rules::plan::criteria;
 use crate::scene::Scene;
-use crate::{Loop, Result, Step, SuiteRun, Task, files};
+use crate::{Loop, Result, Run, Step, SuiteRun, Task, files};
 
 /// All that one worker needs.
 #[derive(Serialize)]
@@ -46,6 +46,22 @@ pub struct Brief {
 /// A task without the engine's bookkeeping.
 #[derive(Serialize)]
 pub(crate) struct TaskBrief(Task);
+
+impl TaskBrief {
+    pub(crate) fn new(task: &Task, run: &Run, index: &Index) -> Self {
+        let requirement = run.requirement_of(Some(task)).and_then(|id| index.requirement(id));
+        Self(Task {
+            criteria: criteria(task, requirement),
+            rounds: None,
+            mark: None,
+            submission: None,
+            failures: Vec::new(),
+            declined: Vec::new(),
+            last_changed: Vec::new(),
+            ..task.clone()
+        })
+    }
+}
 
 #[derive(Serialize)]
 struct Terms {
@@ -114,7 +130,7 @@ impl Scene<'_> {
             goal: self.run.goal.clone(),
             spec: self.spec(),
             workspace: self.tree.folder.clone(),
-            task: self.task.map(|task| self.task_brief(task)),
+            task: self.task.map(|task| TaskBrief::new(task, self.run, &self.index)),
             contract: Terms {
                 read_only: contract.is_read_only(),
                 scope: contract.scope().clone(),
@@ -169,21 +185,6 @@ impl Scene<'_> {
             notices.extend(self.run.notices());
         }
         notices
-    }
-
-    pub(crate) fn task_brief(&self, task: &Task) -> TaskBrief {
-        let requirement =
-            self.run.requirement_of(Some(task)).and_then(|id| self.index.requirement(id));
-        TaskBrief(Task {
-            criteria: criteria(task, requirement),
-            rounds: None,
-            mark: None,
-            submission: None,
-            failures: Vec::new(),
-            declined: Vec::new(),
-            last_changed: Vec::new(),
-            ..task.clone()
-        })
     }
 
     pub(super) fn design_brief(&self) -> Result<Option<DesignBrief>> {

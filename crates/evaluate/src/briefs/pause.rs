@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use loopgate_core::text;
-use loopgate_knowledge::Requirement;
+use loopgate_knowledge::{Index, Requirement};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -40,11 +40,11 @@ struct Packet {
 
 impl Loop {
     pub(super) fn pause(&self, run: &Run) -> Result<Option<Pause>> {
-        let scene = self.scene_at(run, run.step)?;
+        let index = Index::load(&self.plane.view()?, &self.plane)?;
         let mut pause = Pause {
             step: run.step,
             paused: true,
-            awaiting: awaiting(run).or_else(|| run.changed_authority(&scene.index)),
+            awaiting: awaiting(run).or_else(|| run.changed_authority(&index)),
             action: None,
             packet: None,
             dod: None,
@@ -56,9 +56,11 @@ impl Loop {
             status: run.status(),
         };
         match run.step {
-            Step::PlanApproval | Step::DesignApproval => scene.present(&mut pause)?,
+            Step::PlanApproval | Step::DesignApproval => {
+                self.scene_at(run, run.step)?.present(&mut pause)?
+            }
             Step::Signoff => {
-                pause.dod = Some(scene.changes_since_review()?.into());
+                pause.dod = Some(self.scene_at(run, run.step)?.changes_since_review()?.into());
                 let delivered = run.tasks().iter().filter(|task| task.status.is_delivered());
                 pause.tests_run = Some(delivered.map(|task| task.tests.clone()).collect());
             }
@@ -102,7 +104,7 @@ impl Scene<'_> {
             spec: self.spec(),
             requirement: self.requirement().cloned(),
             design,
-            tasks: tasks.iter().map(|task| self.task_brief(task)).collect(),
+            tasks: tasks.iter().map(|task| TaskBrief::new(task, self.run, &self.index)).collect(),
         });
         Ok(())
     }
