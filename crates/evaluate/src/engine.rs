@@ -88,7 +88,7 @@ impl Loop {
 
     /// Takes the turn if the run stands as it was `seen`.
     pub(crate) fn turn_from(&self, seen: &Run) -> Result<Turn<'_>> {
-        self.turn_if(|run| if seen.stands_as(run) { Ok(()) } else { Err(moved_on(run).into()) })
+        self.turn_if(|run| require_unmoved(seen, run))
     }
 
     /// Like [`Self::update`], for a change that rests on what was found while the run was `seen`.
@@ -97,7 +97,10 @@ impl Loop {
         seen: &Run,
         change: impl FnOnce(&mut Transaction, &mut Run) -> Result<T>,
     ) -> Result<(Run, T)> {
-        self.update_in(self.turn_from(seen)?, change)
+        self.update(|transaction, run| {
+            require_unmoved(seen, run)?;
+            change(transaction, run)
+        })
     }
 
     /// Traces something that changes no state.
@@ -148,6 +151,10 @@ impl Loop {
 
 fn no_run() -> Refusal {
     Refusal::new("no run has begun here; start one with `tp loop init GOAL`")
+}
+
+fn require_unmoved(seen: &Run, run: &Run) -> Result<()> {
+    if seen.stands_as(run) { Ok(()) } else { Err(moved_on(run).into()) }
 }
 
 pub(crate) fn moved_on(run: &Run) -> Refusal {
