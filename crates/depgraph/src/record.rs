@@ -62,20 +62,42 @@ impl Graph {
         keep: bool,
     ) -> Result<Link> {
         let link = Self::edit(transaction, plane, |graph| {
-            let requirement = requirement_node(requirement);
-            let modules = graph.meta.module_ids.of_patterns(files);
             if !keep {
-                graph.remove(|edge| edge.from == requirement && edge.kind == kind.as_str());
+                let node = requirement_node(requirement);
+                graph.remove(|edge| edge.from == node && edge.kind == kind.as_str());
             }
-            for module in &modules {
-                let edge = Edge::new(&requirement, module, kind.as_str());
-                graph.add(&Edge { source: "requirement".to_owned(), ..edge });
-            }
-            add_node(&mut graph.modules, &requirement);
-            Link { requirement, kind, modules }
+            graph.add_link(requirement, files, kind)
         })?;
         transaction.audit(&Event::Linked(&link));
         Ok(link)
+    }
+
+    /// Like [`Self::link`] with `keep` for each requirement and its files, in one rewrite.
+    pub fn link_all(
+        transaction: &mut Transaction,
+        plane: &Plane,
+        requirements: &[(&str, Vec<String>)],
+        kind: LinkKind,
+    ) -> Result<()> {
+        if requirements.is_empty() {
+            return Ok(());
+        }
+        let links: Vec<Link> = Self::edit(transaction, plane, |graph| {
+            requirements.iter().map(|(id, files)| graph.add_link(id, files, kind)).collect()
+        })?;
+        links.iter().for_each(|link| transaction.audit(&Event::Linked(link)));
+        Ok(())
+    }
+
+    fn add_link(&mut self, requirement: &str, files: &[String], kind: LinkKind) -> Link {
+        let requirement = requirement_node(requirement);
+        let modules = self.meta.module_ids.of_patterns(files);
+        for module in &modules {
+            let edge = Edge::new(&requirement, module, kind.as_str());
+            self.add(&Edge { source: "requirement".to_owned(), ..edge });
+        }
+        add_node(&mut self.modules, &requirement);
+        Link { requirement, kind, modules }
     }
 
     fn add(&mut self, edge: &Edge) {

@@ -133,8 +133,7 @@ impl Scene<'_> {
             })
         };
         let routing = |task: &crate::Task| {
-            let is_own = task.scope.matcher();
-            let own: Vec<_> = changed.iter().filter(|path| is_own(path)).cloned().collect();
+            let own = task.own_among(&changed);
             let lenses = loopgate_knowledge::lens::route(&own).iter().map(|it| it.lens).collect();
             Routing { task: task.id.clone(), lenses }
         };

@@ -81,14 +81,13 @@ impl Loop {
     fn true_up(&self, run: &Run) -> Result<()> {
         let scene = self.scene_at(run, Step::Review)?;
         let (graph, changed) = (scene.graph()?.clone(), scene.delivered()?);
+        let delivered = run.tasks().iter().filter(|task| task.status.is_delivered());
+        let realized: Vec<_> = delivered
+            .filter_map(|task| Some((run.requirement_of(Some(task))?, task.own_among(&changed))))
+            .collect();
         let mut transaction = self.plane.begin()?;
         graph.save(&mut transaction, &self.plane)?;
-        for task in run.tasks().iter().filter(|task| task.status.is_delivered()) {
-            let Some(id) = run.requirement_of(Some(task)) else { continue };
-            let is_own = task.scope.matcher();
-            let own: Vec<_> = changed.iter().filter(|path| is_own(path)).cloned().collect();
-            Graph::link(&mut transaction, &self.plane, id, &own, LinkKind::Realizes, true)?;
-        }
+        Graph::link_all(&mut transaction, &self.plane, &realized, LinkKind::Realizes)?;
         Ok(transaction.commit()?)
     }
 }

@@ -164,18 +164,12 @@ impl Scene<'_> {
             }
             (Step::Plan, _) if run.step != Step::PlanApproval => {
                 run.authorize_requirements(&self.index);
-                for task in run.tasks() {
-                    if let Some(id) = run.requirement_of(Some(task)) {
-                        Graph::link(
-                            transaction,
-                            plane,
-                            id,
-                            task.scope.as_slice(),
-                            LinkKind::Planned,
-                            true,
-                        )?;
-                    }
-                }
+                let planned: Vec<_> = (run.tasks().iter())
+                    .filter_map(|task| {
+                        Some((run.requirement_of(Some(task))?, task.scope.as_slice().to_vec()))
+                    })
+                    .collect();
+                Graph::link_all(transaction, plane, &planned, LinkKind::Planned)?;
             }
             _ => {}
         }

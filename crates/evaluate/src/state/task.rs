@@ -220,4 +220,10 @@ impl Task {
         "_submission",
         "_build_failed",
     ];
+
+    /// Those of `paths` that lie in its scope.
+    pub(crate) fn own_among(&self, paths: &[String]) -> Vec<String> {
+        let is_own = self.scope.matcher();
+        paths.iter().filter(|path| is_own(path)).cloned().collect()
+    }
 }
