@@ -56,8 +56,9 @@ impl Goal {
     pub fn finish(&mut self, target_branch: &str, remote: &str) -> Result<Advice> {
         let finalize = self.command("finalize");
         let next = format!("Run `{finalize}`, and commit only after that.");
-        let mut advice = Advice::unless(self.finalize_obstacles()?, next);
-        advice.warnings = self.evidence_notes()?;
+        let (facts, position) = self.synced()?;
+        let mut advice = Advice::unless(self.obstacles_in(&facts, position)?, next);
+        advice.warnings = self.notes_on(&facts.verification)?;
         let mut commands = vec![finalize];
         if let Some(git) = self.git()? {
             commands.extend(["git add --all".to_owned(), "git commit".to_owned()]);

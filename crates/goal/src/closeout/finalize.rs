@@ -5,14 +5,20 @@ use loopgate_core::text;
 use loopgate_papers::quote;
 
 use super::Stage;
+use super::facts::{Facts, Position};
 use crate::Goal;
+use crate::proofs::Verification;
 
 impl Goal {
     /// Syncs, and says all that keeps the goal out of the archive.
     pub fn finalize_obstacles(&mut self) -> Result<Vec<String>> {
-        // Syncing leaves `review.md` in step with the final review, so it is not read.
         let (facts, position) = self.synced()?;
-        let failures = self.checks_of(&facts)?.into_iter().filter(Check::has_failed);
+        self.obstacles_in(&facts, position)
+    }
+
+    pub(super) fn obstacles_in(&self, facts: &Facts, position: Position) -> Result<Vec<String>> {
+        // Syncing leaves `review.md` in step with the final review, so it is not read.
+        let failures = self.checks_of(facts)?.into_iter().filter(Check::has_failed);
         let mut obstacles: Vec<_> =
             failures.map(|check| format!("{}: {}", check.name, check.message)).collect();
         if let Some(graph) = facts.graph.as_deref() {
@@ -29,7 +35,10 @@ impl Goal {
 
     /// Which evidence the engine saw for itself, and which it was only told of.
     pub fn evidence_notes(&self) -> Result<Vec<String>> {
-        let verification = self.verification()?;
+        self.notes_on(&self.verification()?)
+    }
+
+    pub(super) fn notes_on(&self, verification: &Verification) -> Result<Vec<String>> {
         let Some(last) = &verification.last else {
             return Ok(vec!["No verification is recorded.".to_owned()]);
         };
