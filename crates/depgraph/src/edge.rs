@@ -74,7 +74,7 @@ pub struct Edge {
     /// Whether someone stated it, so that a scan cannot find it again.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "std::ops::Not::not")]
     pub recorded: bool,
-    /// `scanner`, `recorded`, `requirement` or `design`.
+    /// `scanner`, `recorded` or `requirement`.
     #[serde(default, deserialize_with = "or_default")]
     pub source: String,
     /// How sure it is.

@@ -98,13 +98,8 @@ impl Graph {
     }
 
     /// Whether it comes from a scan, and not only from recorded edges.
-    pub fn is_scanned(&self) -> bool {
+    pub(crate) fn is_scanned(&self) -> bool {
         self.meta.scanned_at.is_some()
-    }
-
-    /// Its fingerprint, times and coverage.
-    pub fn meta(&self) -> &Meta {
-        &self.meta
     }
 
     /// Whether it has this module, contract, requirement or other node.
@@ -133,24 +128,13 @@ impl Graph {
     }
 
     /// The module to which a file belongs, whether or not it exists.
-    pub fn module_of(&self, path: &str) -> String {
+    pub(crate) fn module_of(&self, path: &str) -> String {
         self.meta.module_ids.of_typed_path(path)
     }
 
     /// For each pattern, the module of what comes before its first `*`, whether or not it exists.
     pub fn modules_of_scope(&self, scope: &Patterns) -> BTreeSet<String> {
         self.meta.module_ids.of_patterns(scope.as_slice())
-    }
-
-    /// The graph as it would be with the modules and edges of a design.
-    pub fn overlay(&self, modules: &[String], edges: &[(String, String, String)]) -> Self {
-        let mut graph = Self { unsaved: Unsaved::default(), ..self.clone() };
-        for module in modules {
-            add_node(&mut graph.modules, module);
-        }
-        graph.edges.extend(edges.iter().map(|edge| Edge::found_by("design", edge.clone())));
-        graph.settle();
-        graph
     }
 
     /// Drops repeated edges, gives each end a node, and takes the fingerprint.

@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use loopgate_depgraph::{Boundary, Edge, Graph, Policy};
+use loopgate_depgraph::{Boundary, Edge, Policy};
 use proptest::{collection::vec, option, prelude::*, sample::select};
 
 use crate::Project;
@@ -56,8 +56,9 @@ proptest! {
         narrow in policy(),
         other in policy(),
     ) {
-        let edge = |(from, to): (&str, &str)| (from.to_owned(), to.to_owned(), "uses".to_owned());
-        let graph = Graph::default().overlay(&[], &Vec::from_iter(pairs.into_iter().map(edge)));
+        let project = Project::with([]);
+        project.record(pairs.into_iter().map(|(from, to)| Edge::new(from, to, "uses")));
+        let graph = project.load();
         let reached = |policy| -> BTreeSet<_> {
             let impact = graph.impact_of_modules(&["a".to_owned()].into(), &policy);
             impact.impacted.into_values().flatten().map(|step| step.module).collect()
@@ -74,14 +75,4 @@ fn an_edge_recorded_during_a_scan_survives_it() {
     project.record([Edge::new("b", "a", "runtime")]);
     assert!(project.save(scanned).has_edge("b", "a", "runtime"));
     assert!(project.load().has_edge("b", "a", "runtime"));
-}
-
-#[test]
-fn an_overlay_is_never_stored() {
-    let project = Project::with([("a/x.py", "")]);
-    let edges = [("new".to_owned(), "a".to_owned(), "imports".to_owned())];
-    let design = project.scan().overlay(&["spare".to_owned()], &edges);
-    assert_eq!(design.impact(&["a".to_owned()], &Policy::default()).direct_dependents(), ["new"]);
-    assert!(design.has_node("spare"));
-    assert!(project.save(design).module_ids().eq(["a"]));
 }
