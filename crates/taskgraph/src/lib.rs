@@ -1,4 +1,4 @@
-//! Dependencies, ready sets and conflict-free waves.
+//! Flaws in dependencies, and conflict-free waves.
 //!
 //! Tasks are known by their index in the list that was given.
 //!
@@ -7,5 +7,5 @@
 mod graph;
 mod wave;
 
-pub use graph::{Flaw, Graph, MAX_TASKS};
+pub use graph::{Flaw, MAX_TASKS, flaws};
 pub use wave::{Hold, Wave, wave};

@@ -1,15 +1,15 @@
 //! The rules of graphs and waves.
 
-use loopgate_taskgraph::{Flaw, Graph, Hold, MAX_TASKS, wave};
+use loopgate_taskgraph::{Flaw, Hold, MAX_TASKS, flaws, wave};
 use proptest::collection::{btree_set, vec};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn graph(needs: &[Vec<usize>]) -> Result<Graph, Vec<Flaw>> {
+fn flaws_of(needs: &[Vec<usize>]) -> Vec<Flaw> {
     let names = |tasks: &Vec<usize>| tasks.iter().map(usize::to_string).collect::<Vec<_>>();
     let (ids, needs) =
         (names(&(0..needs.len()).collect()), Vec::from_iter(needs.iter().map(names)));
-    Graph::new(ids.iter().zip(&needs).map(|(id, needs)| (id.as_str(), &needs[..])))
+    flaws(ids.iter().zip(&needs).map(|(id, needs)| (id.as_str(), &needs[..])))
 }
 
 #[test]
@@ -22,19 +22,17 @@ fn every_flaw_is_listed() {
         Flaw::Cycle(vec!["a".into(), "b".into(), "a".into()]),
         Flaw::Cycle(vec!["c".into(), "c".into()]),
     ];
-    assert_eq!(Graph::new(tasks).unwrap_err(), expected);
+    assert_eq!(flaws(tasks), expected);
 }
 
 #[test]
 fn the_longest_chain_works_and_a_longer_one_is_refused() {
     let mut needs: Vec<_> = (1..MAX_TASKS).map(|next| vec![next]).chain([vec![]]).collect();
-    let chain = graph(&needs).unwrap();
-    assert!(chain.order().into_iter().eq((0..MAX_TASKS).rev()));
-    assert_eq!(chain.dependents_of(MAX_TASKS - 1).len(), MAX_TASKS - 1);
+    assert!(flaws_of(&needs).is_empty());
     needs.iter_mut().for_each(|needs| needs.push(0));
-    assert_eq!(graph(&needs).unwrap_err().len(), 1);
+    assert_eq!(flaws_of(&needs).len(), 1);
     needs.push(vec![]);
-    assert_eq!(graph(&needs), Err(vec![Flaw::TooMany]));
+    assert_eq!(flaws_of(&needs), [Flaw::TooMany]);
 }
 
 proptest! {
@@ -42,25 +40,19 @@ proptest! {
 
     #[test]
     fn tasks_have_an_order_or_a_real_cycle(needs in vec(vec(0..6usize, 0..3), 6)) {
-        match graph(&needs) {
-            Ok(graph) => {
-                let mut done = Vec::new();
-                for task in graph.order() {
-                    let is_ready = |t: &usize| !done.contains(t) && needs[*t].iter().all(|n| done.contains(n));
-                    prop_assert_eq!((0..6).find(is_ready), Some(task));
-                    done.push(task);
-                    let after = graph.dependents_of(task);
-                    let follows = |t: &usize| needs[*t].iter().any(|n| *n == task || after.contains(n));
-                    prop_assert_eq!(&Vec::from_iter((0..6).filter(follows)), &after);
-                }
-                prop_assert_eq!(done.len(), 6);
-            }
-            Err(flaws) => for flaw in flaws {
-                let Flaw::Cycle(path) = flaw else { panic!("{flaw}") };
-                let path: Vec<usize> = path.iter().flat_map(|id| id.parse()).collect();
-                prop_assert!(path.len() > 1 && path.first() == path.last());
-                prop_assert!(path.windows(2).all(|pair| needs[pair[0]].contains(&pair[1])));
-            },
+        let mut done: Vec<usize> = Vec::new();
+        while let Some(task) =
+            (0..6usize).find(|t| !done.contains(t) && needs[*t].iter().all(|n| done.contains(n)))
+        {
+            done.push(task);
+        }
+        let found = flaws_of(&needs);
+        prop_assert_eq!(found.is_empty(), done.len() == 6);
+        for flaw in found {
+            let Flaw::Cycle(path) = flaw else { panic!("{flaw}") };
+            let path: Vec<usize> = path.iter().flat_map(|id| id.parse()).collect();
+            prop_assert!(path.len() > 1 && path.first() == path.last());
+            prop_assert!(path.windows(2).all(|pair| needs[pair[0]].contains(&pair[1])));
         }
     }
 

@@ -62,9 +62,8 @@ impl Ground<'_> {
             .flatten()
             .filter(|id| !is_whole && tasks.iter().all(|task| task.id.as_str() != *id));
         let order = tasks.iter().map(|task| (task.id.as_str(), &task.deps[..]));
-        let flaws =
-            loopgate_taskgraph::Graph::new(order.chain(unread.map(|id| (&**id, &[][..])))).err();
-        problems.extend(flaws.iter().flatten().map(ToString::to_string));
+        let flaws = loopgate_taskgraph::flaws(order.chain(unread.map(|id| (&**id, &[][..]))));
+        problems.extend(flaws.iter().map(ToString::to_string));
         for task in &tasks {
             let faults = self.faults(task, &tasks);
             problems.extend(faults.iter().map(|fault| format!("task {}: {fault}", task.id)));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use loopgate_core::text::listed;
-use loopgate_taskgraph::{Flaw as LinkFlaw, Graph};
+use loopgate_taskgraph::Flaw as LinkFlaw;
 
 use super::task::{Slips, text, texts};
 use super::{Task, TaskGraph, is_id_char};
@@ -59,7 +59,7 @@ impl TaskGraph {
             return vec![Flaw::new(None, "no_tasks", "the graph has no tasks; add one to `tasks`")];
         }
         let links = self.tasks.iter().map(|task| (task.id.as_str(), task.depends_on.as_slice()));
-        let link_flaws = Graph::new(links).err().unwrap_or_default();
+        let link_flaws = loopgate_taskgraph::flaws(links);
         let is_too_large = link_flaws.contains(&LinkFlaw::TooMany);
         let mut flaws: Vec<_> = link_flaws.into_iter().map(Flaw::from).collect();
         if is_too_large {
