@@ -47,22 +47,9 @@ pub struct Facts {
     pub files: Vec<(String, Vec<u8>)>,
 }
 
-/// A dependency that the design proposes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Edge {
-    /// The node that depends.
-    pub from: String,
-    /// The node that it depends on.
-    pub to: String,
-    /// In what way.
-    pub kind: String,
-}
-
-impl Edge {
-    /// `from->to:kind`, by which plans and reviews name it.
-    pub fn key(&self) -> String {
-        format!("{}->{}:{}", self.from, self.to, self.kind)
-    }
+/// `from->to:kind`, by which plans and reviews name an edge.
+pub fn edge_key(from: &str, to: &str, kind: &str) -> String {
+    format!("{from}->{to}:{kind}")
 }
 
 /// How far the effects of a change must be followed.
@@ -139,15 +126,10 @@ impl Design {
         self.file.contracts.iter().map(|row| row.id.to_string()).collect()
     }
 
-    /// The proposed edges.
-    pub fn edges(&self) -> Vec<Edge> {
+    /// The [`edge_key`] of each proposed edge.
+    pub fn edges(&self) -> Vec<String> {
         let rows = self.file.graph.proposed_edges.iter();
-        rows.map(|row| Edge {
-            from: row.from.to_string(),
-            to: row.to.to_string(),
-            kind: row.kind.to_string(),
-        })
-        .collect()
+        rows.map(|row| edge_key(&row.from, &row.to, &row.kind)).collect()
     }
 
     /// The narrowest policy that a plan may have. A depth that is not given is 0.

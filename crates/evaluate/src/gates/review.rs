@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use loopgate_core::json::Unknown;
 use loopgate_core::text;
-use loopgate_evidence::design::Edge;
+use loopgate_evidence::design::edge_key;
 use loopgate_evidence::review::{DesignFacts, Expected, Findings};
 use loopgate_knowledge::lens;
 
@@ -19,19 +19,19 @@ impl Scene<'_> {
             Some(fingerprint) => self.design()?.ok().map(|(design, _)| (fingerprint, design)),
             None => None,
         };
-        let key = |(from, to, kind): (&str, &str, &str)| {
-            Edge { from: from.into(), to: to.into(), kind: kind.into() }.key()
-        };
         Ok(Expected {
             lenses: lens::CATALOGUE.iter().map(|lens| lens.id.to_owned()).collect(),
             impact: Unknown::of(&self.impact()?).into(),
             design: designed.map(|(fingerprint, design)| DesignFacts {
                 fingerprint: fingerprint.clone(),
                 modules: design.modules(),
-                edges: design.edges().iter().map(Edge::key).collect(),
+                edges: design.edges(),
                 contracts: design.contracts(),
                 realized_modules: graph.module_ids().map(str::to_owned).collect(),
-                realized_edges: graph.edges().map(key).collect(),
+                realized_edges: graph
+                    .edges()
+                    .map(|(from, to, kind)| edge_key(from, to, kind))
+                    .collect(),
             }),
         })
     }

@@ -230,11 +230,9 @@ impl Ground<'_> {
         require("`contracts`", design.contracts(), &|task| {
             task.contracts.iter().map(|contract| contract.id().to_owned()).collect()
         });
-        require(
-            "`design_edges`",
-            design.edges().iter().map(|edge| edge.key()).collect(),
-            &|task| task.design_edges.iter().map(EdgeRef::key).collect(),
-        );
+        require("`design_edges`", design.edges(), &|task| {
+            task.design_edges.iter().map(EdgeRef::key).collect()
+        });
         let designed = json::line(&design.depth_policy());
         let planned = widest_policy(tasks);
         if json::parse(designed.as_bytes())

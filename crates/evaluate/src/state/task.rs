@@ -2,7 +2,7 @@ use camino::Utf8PathBuf;
 use loopgate_breaker::Rounds;
 use loopgate_core::{Name, json::Unknown, words};
 use loopgate_depgraph::Policy;
-use loopgate_evidence::verdict::Failure;
+use loopgate_evidence::{design::edge_key, verdict::Failure};
 use loopgate_scope::Patterns;
 use loopgate_worktree::CommitId;
 use serde::{Deserialize, Serialize};
@@ -103,7 +103,7 @@ impl EdgeRef {
     pub fn key(&self) -> String {
         match self {
             Self::Key(key) => key.trim().to_owned(),
-            Self::Row { from, to, kind } => format!("{from}->{to}:{kind}"),
+            Self::Row { from, to, kind } => edge_key(from, to, kind),
         }
     }
 }

@@ -119,7 +119,7 @@ fn it_tells_the_plan_what_to_cover() {
         (design.modules(), design.contracts()),
         (strings(&["core"]), strings(&["contract:words"]))
     );
-    assert_eq!(design.edges()[0].key(), "core->contract:words:provides");
+    assert_eq!(design.edges()[0], "core->contract:words:provides");
     assert_eq!((design.requirement(), design.selected_approach()), ("R-0001", "append"));
     let boundary_mode = "contract-only".into();
     let policy =
