@@ -111,11 +111,6 @@ impl Design {
         rules::problems(self, facts)
     }
 
-    /// The id of the requirement that it is for.
-    pub fn requirement(&self) -> &str {
-        &self.file.requirement
-    }
-
     /// The proposed modules, old and new.
     pub fn modules(&self) -> Vec<String> {
         self.file.graph.proposed_modules.iter().map(ToString::to_string).collect()
@@ -141,11 +136,6 @@ impl Design {
             contract_depth: policy.contract_depth.get().unwrap_or(0),
             requirement_depth: policy.requirement_depth.get().unwrap_or(0),
         }
-    }
-
-    /// The id of the alternative that was chosen.
-    pub fn selected_approach(&self) -> &str {
-        &self.file.selected_approach
     }
 
     /// Whether the designer ran a lens on their own work, which the approver should be told.

@@ -148,11 +148,6 @@ impl Verdict {
         failures.filter(|failure| *failure != Failure::default()).collect()
     }
 
-    /// Whether some dependent cannot be put right within the plan.
-    pub fn requires_replan(&self) -> bool {
-        self.replans().next().is_some()
-    }
-
     fn replans(&self) -> impl Iterator<Item = String> {
         let rows = self.0.graph.dispositions.iter().filter(|row| row.status.is(REPLAN));
         rows.map(|row| format!("dependent {} requires a new plan", quoted(&row.node)))

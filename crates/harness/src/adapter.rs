@@ -137,11 +137,6 @@ impl RuntimeAdapter {
     pub fn capacity(&self) -> Option<u32> {
         self.candidates[0].parallelism.capacity.map(NonZeroU32::get)
     }
-
-    /// Which model was asked for, and which was seen.
-    pub fn model_selection(&self) -> impl Serialize + Clone + use<> {
-        self.candidates[0].model_selection.clone()
-    }
 }
 
 impl NativeSubagent {
@@ -197,16 +192,7 @@ impl ModelSelection {
 impl Config {
     /// The adapter of the loop's own target. `model` is the one that the project asks for.
     pub fn adapter(&self, now: Timestamp, model: Option<String>) -> RuntimeAdapter {
-        self.adapter_for(&self.target, now, model)
-    }
-
-    /// The adapter of `target`, which is blocked unless the session is on that target.
-    pub fn adapter_for(
-        &self,
-        target: &str,
-        now: Timestamp,
-        model: Option<String>,
-    ) -> RuntimeAdapter {
+        let target = self.target.as_str();
         let primitive = target.parse().ok().and_then(Target::primitive);
         let obstacle = match primitive {
             Some(_) => self.session_obstacle(target, now),

@@ -120,7 +120,6 @@ fn it_tells_the_plan_what_to_cover() {
         (strings(&["core"]), strings(&["contract:words"]))
     );
     assert_eq!(design.edges()[0], "core->contract:words:provides");
-    assert_eq!((design.requirement(), design.selected_approach()), ("R-0001", "append"));
     let boundary_mode = "contract-only".into();
     let policy =
         DepthPolicy { local_depth: 3, boundary_mode, contract_depth: 1, requirement_depth: 1 };

@@ -93,11 +93,6 @@ fn a_failure_can_be_reproduced() {
     };
     assert_eq!(json!([failure]), fail()["failures"]);
     assert_eq!(read(fail()).failures(), [failure]);
-    assert!(!read(fail()).requires_replan());
-    assert!(
-        read(edited(fail(), "/graph/dispositions/0/status", json!("requires-replan")))
-            .requires_replan()
-    );
 }
 
 #[test]
