@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use loopgate_core::json::{self, Opaque, Unknown};
+use loopgate_papers::plain_order;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
 const MAX_SUMMARY_CHARS: usize = 2000;
@@ -68,7 +69,7 @@ pub(crate) fn trimmed(texts: impl IntoIterator<Item = String>) -> Vec<String> {
 
 /// In JavaScript's plain order, which hashes depend on.
 pub(crate) fn sorted(mut texts: Vec<String>) -> Vec<String> {
-    texts.sort_by(|a, b| a.encode_utf16().cmp(b.encode_utf16()));
+    texts.sort_by(|a, b| plain_order(a, b));
     texts
 }
 
