@@ -9,6 +9,7 @@
 mod briefs;
 mod claims;
 mod decisions;
+mod design;
 mod engine;
 mod error;
 mod event;
