@@ -11,8 +11,9 @@ use serde_with::skip_serializing_none;
 use crate::briefs::awaiting;
 use crate::error::Readiness;
 use crate::event::Event;
-use crate::gates::{Depth, record_merge};
+use crate::gates::Depth;
 use crate::marks::Tree;
+use crate::merges::record_merge;
 use crate::rules::plan::as_meant;
 use crate::scene::Scene;
 use crate::{

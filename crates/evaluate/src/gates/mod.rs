@@ -7,7 +7,7 @@ mod review;
 
 use loopgate_contract::release;
 use loopgate_core::Name;
-use loopgate_merge::{Cleanup, Receipt};
+use loopgate_merge::Cleanup;
 use loopgate_plane::{Audit, Checkout};
 use loopgate_store::Transaction;
 use serde::Serialize;
@@ -16,6 +16,7 @@ use serde_with::skip_serializing_none;
 use crate::engine::moved_on;
 use crate::event::Event;
 use crate::marks::Tree;
+use crate::merges::record_merge;
 use crate::scene::Scene;
 use crate::{
     Examined, Loop, LoopError, Mark, Outage, Outcome, Proof, Result, Run, Status, Step, files,
@@ -180,13 +181,6 @@ impl Loop {
         }
         Ok(())
     }
-}
-
-pub(crate) fn record_merge(transaction: &mut Transaction, run: &mut Run, receipt: &Receipt) {
-    let task = &receipt.task_id;
-    run.task_merges.insert(task.clone(), receipt.clone());
-    run.worktree_cleanups.insert(task.clone(), Cleanup::pending(receipt));
-    transaction.audit(&Event::TaskMerged { task, receipt_id: &receipt.receipt_id });
 }
 
 impl Run {
