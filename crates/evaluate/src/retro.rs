@@ -104,14 +104,6 @@ impl Loop {
     }
 }
 
-impl Run {
-    /// Files the retro. Only a run that was signed off becomes done.
-    pub fn close(&mut self, retro: Retro) {
-        self.retro = Some(retro);
-        self.enter(if self.step == Step::Retro { Step::Done } else { self.step });
-    }
-}
-
 impl Scene<'_> {
     fn report(&self) -> Result<Report> {
         let (run, graph) = (self.run, self.graph()?);

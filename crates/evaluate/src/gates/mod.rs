@@ -18,9 +18,7 @@ use crate::event::Event;
 use crate::marks::Tree;
 use crate::merges::record_merge;
 use crate::scene::Scene;
-use crate::{
-    Examined, Loop, LoopError, Mark, Outage, Outcome, Proof, Result, Run, Status, Step, files,
-};
+use crate::{Examined, Loop, LoopError, Outage, Outcome, Proof, Result, Run, Status, Step, files};
 
 /// What was proved, or everything that is wrong.
 pub(crate) type Finding = std::result::Result<Proof, Vec<String>>;
@@ -180,25 +178,6 @@ impl Loop {
             }
         }
         Ok(())
-    }
-}
-
-impl Run {
-    /// Takes `mark` as the workspace from which the next step's changes count.
-    pub(crate) fn accept(&mut self, mark: Mark, at: Step) {
-        // No gate stops a product worker or planner, so what they changed stays in sight of the person who authorizes.
-        if matches!(at, Step::Product | Step::Plan)
-            && matches!(self.step, Step::Plan | Step::PlanApproval)
-        {
-            return;
-        }
-        if self.step == Step::Execute && self.baseline.is_none() {
-            (self.baseline, self.baseline_mark) = (mark.head, Some(mark.clone()));
-        }
-        if self.step == Step::Execute && !self.parallel {
-            self.in_hand().base = mark.head;
-        }
-        self.mark = Some(mark);
     }
 }
 

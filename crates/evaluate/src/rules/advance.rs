@@ -1,8 +1,8 @@
-//! Which step follows when a task is settled.
+//! Which step follows, and from where its changes count.
 
 use loopgate_core::text;
 
-use crate::{Cause, Escalation, Run, Step, Task, TaskStatus};
+use crate::{Cause, Escalation, Mark, Retro, Run, Step, Task, TaskStatus};
 
 impl Run {
     pub(crate) fn enter(&mut self, step: Step) {
@@ -55,6 +55,29 @@ impl Run {
                 format!("{waiting} cannot start, since a task that is needed cannot pass"),
             ),
         }
+    }
+
+    /// Takes `mark` as the workspace from which the next step's changes count.
+    pub(crate) fn accept(&mut self, mark: Mark, at: Step) {
+        // No gate stops a product worker or planner, so what they changed stays in sight of the person who authorizes.
+        if matches!(at, Step::Product | Step::Plan)
+            && matches!(self.step, Step::Plan | Step::PlanApproval)
+        {
+            return;
+        }
+        if self.step == Step::Execute && self.baseline.is_none() {
+            (self.baseline, self.baseline_mark) = (mark.head, Some(mark.clone()));
+        }
+        if self.step == Step::Execute && !self.parallel {
+            self.in_hand().base = mark.head;
+        }
+        self.mark = Some(mark);
+    }
+
+    /// Files the retro. Only a run that was signed off becomes done.
+    pub fn close(&mut self, retro: Retro) {
+        self.retro = Some(retro);
+        self.enter(if self.step == Step::Retro { Step::Done } else { self.step });
     }
 
     /// What a person must know before accepting the result.
