@@ -107,12 +107,7 @@ impl Loop {
             transaction.audit(&Event::LoopApprove { gate, by });
             scene.record_definition(transaction, run)?;
             if seen.step == Step::PlanApproval {
-                self.keep_copies(
-                    transaction,
-                    run,
-                    &scene.checkout,
-                    &[files::PLAN, files::PLAN_NOTES],
-                )?;
+                self.keep_copies(transaction, run, &scene.checkout, files::kept_at(Step::Plan))?;
             }
             let (title, decision) = match seen.step {
                 Step::DesignApproval => {

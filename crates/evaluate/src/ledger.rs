@@ -12,6 +12,11 @@ pub(crate) fn folder(plane: &Plane) -> Result<RelPath> {
     Ok(plane.knowledge()?.join("state"))
 }
 
+/// The registry of tracks.
+pub(crate) fn tracks_file(plane: &Plane) -> Result<RelPath> {
+    Ok(folder(plane)?.json("tracks"))
+}
+
 /// The live run's legacy file. One that an old version left in the workspace is used where it lies.
 pub(crate) fn live(view: &View, plane: &Plane) -> loopgate_store::Result<RelPath> {
     let [usual, older @ ..] = live_places(plane)?;

@@ -1,7 +1,6 @@
 //! Whether a worker may stop.
 
 use loopgate_contract::active;
-use loopgate_plane::Audit;
 
 use crate::event::Event;
 use crate::{Loop, Result};
@@ -25,9 +24,7 @@ impl Loop {
             Some(_) => "Files have changed since your submission",
             None => "This step's work has not been submitted",
         };
-        let mut transaction = self.plane.begin()?;
-        transaction.audit(&Event::StopBlocked { step: owed.stage, task: owed.task });
-        transaction.commit()?;
+        self.trace(&Event::StopBlocked { step: owed.stage, task: owed.task })?;
         Ok(Some(format!(
             "{fault}. Run `tp loop submit pass`, or `tp loop submit fail --note WHY` if it cannot be finished."
         )))

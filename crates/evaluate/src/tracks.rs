@@ -198,7 +198,7 @@ impl Loop {
     }
 
     fn registry(&self, view: &View) -> Result<Registry> {
-        Ok(view.get(&ledger::folder(&self.plane)?.json("tracks"))?.unwrap_or_default())
+        Ok(view.get(&ledger::tracks_file(&self.plane)?)?.unwrap_or_default())
     }
 
     fn update_tracks<T>(
@@ -215,7 +215,7 @@ impl Loop {
         }
         let mut registry = self.registry(&transaction)?;
         let answer = change(&mut transaction, &mut registry)?;
-        transaction.put(ledger::folder(&self.plane)?.json("tracks"), &registry);
+        transaction.put(ledger::tracks_file(&self.plane)?, &registry);
         transaction.commit()?;
         Ok(answer)
     }

@@ -97,7 +97,7 @@ impl Scene<'_> {
     fn owns_plan_file(&self) -> Result<bool> {
         Ok(match self.view.get::<Planner>(&planner_file()).ok().flatten() {
             Some(last) => last == Planner::of(self.run),
-            None => !self.view.exists(&ledger::folder(&self.engine.plane)?.json("tracks"))?,
+            None => !self.view.exists(&ledger::tracks_file(&self.engine.plane)?)?,
         } && self.bytes(files::PLAN)?.is_some())
     }
 

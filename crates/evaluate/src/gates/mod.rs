@@ -140,7 +140,7 @@ impl Loop {
             if let Some(graph) = scene.scanned() {
                 graph.save(transaction, &self.plane)?;
             }
-            scene.file_evidence(transaction, run)?;
+            self.keep_copies(transaction, run, &scene.checkout, files::kept_at(subject.step))?;
             if let Some(receipt) = &receipt {
                 record_merge(transaction, run, receipt);
             }
@@ -188,14 +188,5 @@ impl Scene<'_> {
         paths.extend(files::evidence_at(self.subject.step).iter().map(ToString::to_string));
         paths.sort_unstable();
         self.tree.fingerprint(self.mark.head, &paths)
-    }
-
-    fn file_evidence(&self, transaction: &mut Transaction, run: &Run) -> Result<()> {
-        let written = match self.subject.step {
-            Step::Design => &[files::DESIGN, files::DESIGN_NOTES],
-            Step::Plan => &[files::PLAN, files::PLAN_NOTES],
-            step => files::evidence_at(step),
-        };
-        self.engine.keep_copies(transaction, run, &self.checkout, written)
     }
 }
