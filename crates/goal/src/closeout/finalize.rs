@@ -5,7 +5,8 @@ use loopgate_core::text;
 use loopgate_papers::quote;
 
 use super::Stage;
-use super::facts::{Facts, Position};
+use super::facts::Facts;
+use super::position::Position;
 use crate::Goal;
 use crate::proofs::Verification;
 

@@ -7,6 +7,7 @@ mod facts;
 mod finalize;
 mod launch;
 mod overview;
+mod position;
 mod report;
 mod stage;
 mod sync;

@@ -4,27 +4,12 @@ use loopgate_change::Result;
 use loopgate_core::json::Unknown;
 use loopgate_papers::{Decision, Document, checklist};
 
-use super::facts::{Facts, Position};
-use super::worker_status::Workers;
+use super::facts::Facts;
+use super::position::Position;
 use super::{Advice, FINAL_REVIEW, PROPOSAL, Stage, WORKER_STATUS};
 use crate::Goal;
 
 const REVIEW: &str = "review.md";
-
-impl Facts {
-    pub(super) fn workers(&self) -> Workers {
-        let statuses: Vec<_> = self.tasks().iter().map(|task| task.status).collect();
-        Workers::of(&statuses, self.final_review.decision)
-    }
-
-    /// Each task with its status and its review's decision.
-    pub(super) fn task_lines(&self) -> impl Iterator<Item = String> {
-        let tasks = self.tasks().iter();
-        tasks.map(|task| {
-            format!("`{}`: {} / {}", task.id, task.status, task.review.unwrap_or(Decision::Pending))
-        })
-    }
-}
 
 impl Goal {
     /// Reconciles, and stages every derived file. The answer says what comes next, and why any
@@ -164,21 +149,5 @@ impl Goal {
             state.affects = affects;
         }
         self.desk.write_state(&state)
-    }
-}
-
-impl Position {
-    pub(super) fn advice(&self, facts: &Facts) -> Advice {
-        let mut advice = Advice::new(self.stage.as_str(), self.next.clone());
-        advice.blockers.extend(self.stage.blocked_by().map(|_| self.next.clone()));
-        if facts.reconciled.is_blocked {
-            advice.blockers.extend(facts.reconciled.issues.iter().cloned());
-        }
-        advice.warnings.clone_from(&facts.reconciled.notes);
-        let lapse = facts.final_review.void_because.iter().filter(|_| facts.is_implemented());
-        advice
-            .warnings
-            .extend(lapse.map(|cause| format!("The final review does not count: {cause}")));
-        advice
     }
 }
