@@ -59,6 +59,13 @@ struct Baseline {
     existed: bool,
 }
 
+/// A planning file whose text has changed since the repair was issued.
+struct Repaired {
+    path: String,
+    before: String,
+    after: String,
+}
+
 /// What the plan needs next.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum PlanningStep {
@@ -71,6 +78,10 @@ pub(crate) enum PlanningStep {
 impl Goal {
     fn planning_repair(&self) -> Result<Option<PlanningRepair>> {
         self.desk.read(files::PLANNING_REPAIR)
+    }
+
+    fn open_planning_repair(&self) -> Result<Option<PlanningRepair>> {
+        Ok(self.planning_repair()?.filter(|it| it.status != Progress::Completed))
     }
 
     /// What the plan needs next. A repair that was left half recorded is closed on the way.
@@ -190,8 +201,7 @@ impl Goal {
         Ok(repair)
     }
 
-    /// Each planning file whose text has changed since the repair was issued: its path, then and now.
-    fn repaired_files(&self, repair: &PlanningRepair) -> Result<Vec<[String; 3]>> {
+    fn repaired_files(&self, repair: &PlanningRepair) -> Result<Vec<Repaired>> {
         let mut changed = Vec::new();
         for file in files::PLANNING {
             let Some(baseline) =
@@ -210,7 +220,7 @@ impl Goal {
                 _ => Some(hash::planning_text(text)),
             };
             if meaning(&then) != meaning(&now) {
-                changed.push([self.in_project(file), then, now]);
+                changed.push(Repaired { path: self.in_project(file), before: then, after: now });
             }
         }
         Ok(changed)
@@ -218,14 +228,13 @@ impl Goal {
 
     /// What keeps the planning repair from being complete.
     pub(crate) fn planning_repair_gap(&self) -> Result<Option<String>> {
-        let Some(repair) = self.planning_repair()?.filter(|it| it.status != Progress::Completed)
-        else {
+        let Some(repair) = self.open_planning_repair()? else {
             return Ok(None);
         };
         let changed = self.repaired_files(&repair)?;
         let stray = changed
             .iter()
-            .map(|[path, ..]| path)
+            .map(|file| &file.path)
             .find(|path| !repair.target_files.contains(path) && !path.ends_with(files::TASKS));
         let is_alone = self.head()? == repair.workspace_git_head
             && self.outside_snapshots()? == repair.workspace_baseline_snapshots;
@@ -243,8 +252,7 @@ impl Goal {
 
     /// Closes a complete repair. Slight findings are settled by that; the others are reviewed again.
     pub(crate) fn finish_planning_repair(&mut self) -> Result<()> {
-        let Some(repair) = self.planning_repair()?.filter(|it| it.status != Progress::Completed)
-        else {
+        let Some(repair) = self.open_planning_repair()? else {
             return Ok(());
         };
         if repair.findings.is_empty()
@@ -276,8 +284,11 @@ impl Goal {
         else {
             return Ok(None);
         };
-        let diff = |[path, then, now]: &[String; 3]| {
-            similar::TextDiff::from_lines(then, now).unified_diff().header(path, path).to_string()
+        let diff = |Repaired { path, before, after }: &Repaired| {
+            similar::TextDiff::from_lines(before, after)
+                .unified_diff()
+                .header(path, path)
+                .to_string()
         };
         let diff = self.repaired_files(&repair)?.iter().map(diff).collect();
         Ok(Some((repair.findings, diff)))
