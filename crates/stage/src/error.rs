@@ -32,9 +32,13 @@ pub(crate) fn unverified(problem: impl Display) -> StageError {
 pub(crate) struct Problems(Vec<String>);
 
 impl Problems {
+    pub(crate) fn add(&mut self, problem: impl Display) {
+        self.0.push(problem.to_string());
+    }
+
     pub(crate) fn unless(&mut self, holds: bool, problem: impl Display) {
         if !holds {
-            self.0.push(problem.to_string());
+            self.add(problem);
         }
     }
 

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, refused};
 use crate::manifest::Lineage;
-use crate::request::{check_schema, no_such_run, open_run, parse};
+use crate::request::{check_schema, parse};
 use crate::seal::schema;
 use crate::stage::Summary;
-use crate::staged::settled;
+use crate::staged::{no_such_run, open_run, settled};
 
 const MAX_LIMIT: usize = 100;
 

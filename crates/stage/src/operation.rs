@@ -150,9 +150,7 @@ impl Operation<'_> {
         for Stage { stage_id: id, outcome, authority, .. } in &stages {
             problems.note(authority.admit(&request.authority));
             match outcome {
-                None => {
-                    problems.unless(false, format!("{id} is still active; terminalize it first"))
-                }
+                None => problems.add(format!("{id} is still active; terminalize it first")),
                 Some(Outcome::Done) => {}
                 Some(outcome) => problems.unless(
                     self.verb == Verb::Reuse,

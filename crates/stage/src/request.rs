@@ -4,18 +4,15 @@ use std::collections::BTreeMap;
 
 use loopgate_core::json::{self, Opaque, Unknown};
 use loopgate_core::{Name, words};
-use loopgate_plane::Plane;
-use loopgate_store::View;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_with::{DefaultOnNull, serde_as};
 
+use crate::Reference;
 use crate::authority::Authority;
-use crate::book::Book;
-use crate::error::{Problems, Result, StageError, refused};
+use crate::error::{Problems, Result, refused};
 use crate::handoff::Handoff;
 use crate::seal::{fingerprint, schema};
 use crate::stage::{Design, Outcome, Requirement, State};
-use crate::{Reference, Staged, verify};
 
 /// The largest request.
 pub const MAX_REQUEST_BYTES: u64 = 1 << 20;
@@ -227,23 +224,4 @@ pub(crate) fn check_operation_id(id: &str) -> Result<()> {
         return Err(refused("an operation id has 1 to 200 bytes, and does not begin with `tp:`"));
     }
     Ok(())
-}
-
-/// The run of that id, or without one the project's migrated run.
-pub(crate) fn open_run(view: &View, plane: &Plane, id: Option<&Name>) -> Result<Option<Book>> {
-    let own = Staged::open(view, plane)?.map(|staged| staged.book);
-    let Some(id) = id.filter(|id| own.as_ref().is_none_or(|own| own.manifest.run_id != **id))
-    else {
-        return Ok(own);
-    };
-    let book = Book::open(view, plane, id)?;
-    book.iter().try_for_each(verify::index)?;
-    Ok(book)
-}
-
-pub(crate) fn no_such_run(id: Option<&Name>) -> StageError {
-    match id {
-        Some(id) => refused(format!("there is no run {id}; `tp stage start` begins one")),
-        None => refused("this project has no stages; give a run_id, or run `tp stage migrate`"),
-    }
 }

@@ -42,6 +42,25 @@ pub(crate) fn own_run(plane: &Plane) -> Result<Name> {
     format!("run-{}", &sha256(plane.project()?.file_name())[..24]).parse().map_err(refused)
 }
 
+/// The run of that id, or without one the project's migrated run.
+pub(crate) fn open_run(view: &View, plane: &Plane, id: Option<&Name>) -> Result<Option<Book>> {
+    let own = Staged::open(view, plane)?.map(|staged| staged.book);
+    let Some(id) = id.filter(|id| own.as_ref().is_none_or(|own| own.manifest.run_id != **id))
+    else {
+        return Ok(own);
+    };
+    let book = Book::open(view, plane, id)?;
+    book.iter().try_for_each(verify::index)?;
+    Ok(book)
+}
+
+pub(crate) fn no_such_run(id: Option<&Name>) -> StageError {
+    match id {
+        Some(id) => refused(format!("there is no run {id}; `tp stage start` begins one")),
+        None => refused("this project has no stages; give a run_id, or run `tp stage migrate`"),
+    }
+}
+
 /// Reads without the lock. A commit that begins meanwhile looks like damage, so it looks again.
 pub(crate) fn settled<T>(plane: &Plane, read: impl Fn(&View) -> Result<T>) -> Result<T> {
     for _ in 0..3 {

@@ -10,9 +10,9 @@ use crate::book::Book;
 use crate::error::{Problems, Result, refused};
 use crate::manifest::Dispatch;
 use crate::operation::Operation;
-use crate::request::{Request, no_such_run, open_run};
+use crate::request::Request;
 use crate::seal::{digest, schema};
-use crate::staged::own_run;
+use crate::staged::{no_such_run, open_run, own_run};
 use crate::{Receipt, Verb};
 
 /// A `taskplane.stage-command-result/v1`.

@@ -75,7 +75,7 @@ impl Bundle {
                 && accounts.remove(&source.name) == digest.as_ref();
             problems.unless(holds, format!("the retained {} has changed", source.name));
         }
-        accounts.keys().for_each(|name| problems.unless(false, format!("{name} is not retained")));
+        accounts.keys().for_each(|name| problems.add(format!("{name} is not retained")));
         problems.or_unverified().map(|()| bundle.sources.len())
     }
 }
