@@ -11,8 +11,9 @@ use serde_with::skip_serializing_none;
 use crate::briefs::awaiting;
 use crate::error::Readiness;
 use crate::event::Event;
-use crate::gates::{Depth, record_merge};
+use crate::gates::Depth;
 use crate::marks::Tree;
+use crate::merges::record_merge;
 use crate::rules::plan::as_meant;
 use crate::scene::Scene;
 use crate::{
@@ -106,12 +107,7 @@ impl Loop {
             transaction.audit(&Event::LoopApprove { gate, by });
             scene.record_definition(transaction, run)?;
             if seen.step == Step::PlanApproval {
-                self.keep_copies(
-                    transaction,
-                    run,
-                    &scene.checkout,
-                    &[files::PLAN, files::PLAN_NOTES],
-                )?;
+                self.keep_copies(transaction, run, &scene.checkout, files::kept_at(Step::Plan))?;
             }
             let (title, decision) = match seen.step {
                 Step::DesignApproval => {

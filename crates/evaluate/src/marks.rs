@@ -1,9 +1,11 @@
 //! What has changed in a checkout since a [`Mark`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use camino::Utf8PathBuf;
 use loopgate_contract::fingerprint;
+use loopgate_merge::TaskWorktree;
 use loopgate_plane::{Checkout, Plane};
 use loopgate_worktree::{CommitId, GitError, Repo};
 
@@ -14,6 +16,10 @@ pub(crate) struct Tree {
     pub(crate) folder: Utf8PathBuf,
     pub(crate) repo: Option<Repo>,
     pub(crate) head: Option<CommitId>,
+    /// The project's own checkout, if this is a task's.
+    workspace: Option<Repo>,
+    /// What [`Self::differing`] has found for each base since the last [`Self::mark`].
+    diffs: RefCell<HashMap<Option<CommitId>, Vec<String>>>,
 }
 
 impl Mark {
@@ -26,22 +32,42 @@ impl Mark {
 impl Tree {
     pub(crate) fn open(plane: &Plane, checkout: &Checkout) -> Result<Self> {
         let folder = plane.folder_of(checkout);
-        if let Some(task) = checkout.task() {
-            // Proves that the folder is still that task's worktree, and mends it after a move.
-            loopgate_merge::register(plane, task)?;
-        }
-        let repo = match Repo::discover(&folder) {
-            Err(GitError::NoRepository { .. }) => None,
-            other => Some(other?),
+        let (repo, head, workspace) = match checkout.task() {
+            Some(task) => {
+                let TaskWorktree { workspace, worktree, tip, .. } =
+                    TaskWorktree::open(plane, task)?;
+                (Some(worktree), Some(tip), Some(workspace))
+            }
+            None => match Repo::discover(&folder) {
+                Err(GitError::NoRepository { .. }) => (None, None, None),
+                found => {
+                    let repo = found?;
+                    let head = repo.head()?;
+                    (Some(repo), head, None)
+                }
+            },
         };
-        let head = repo.as_ref().map(Repo::head).transpose()?.flatten();
-        Ok(Self { folder, repo, head })
+        Ok(Self { folder, repo, head, workspace, diffs: RefCell::default() })
     }
 
-    /// The product's paths that differ from `base`.
+    /// The last commit that it shares with the workspace.
+    pub(crate) fn fork_point(&self) -> Result<Option<CommitId>> {
+        match self.workspace.as_ref().zip(self.head) {
+            Some((workspace, tip)) => Ok(workspace.merge_base(tip)?),
+            None => Ok(self.head),
+        }
+    }
+
+    /// The product's paths that differ from `base`. Git is asked once, until the next [`Self::mark`].
     pub(crate) fn differing(&self, base: Option<CommitId>) -> Result<Vec<String>> {
-        let changed = self.repo.as_ref().map(|repo| repo.changed_since(base)).transpose()?;
-        Ok(changed.into_iter().flatten().filter(|path| !files::is_bookkeeping(path)).collect())
+        let Some(repo) = &self.repo else { return Ok(Vec::new()) };
+        if let Some(known) = self.diffs.borrow().get(&base) {
+            return Ok(known.clone());
+        }
+        let mut paths = repo.changed_since(base)?;
+        paths.retain(|path| !files::is_bookkeeping(path));
+        self.diffs.borrow_mut().insert(base, paths.clone());
+        Ok(paths)
     }
 
     pub(crate) fn fingerprint(&self, base: Option<CommitId>, paths: &[String]) -> Result<String> {
@@ -52,7 +78,9 @@ impl Tree {
         self.fingerprint(None, std::slice::from_ref(path))
     }
 
+    /// Always looks afresh, so that what a gate finds between two equal marks is true of both.
     pub(crate) fn mark(&self) -> Result<Mark> {
+        self.diffs.borrow_mut().clear();
         let print = |path: String| self.content(&path).map(|print| (path, print));
         let uncommitted =
             self.differing(self.head)?.into_iter().map(print).collect::<Result<_>>()?;

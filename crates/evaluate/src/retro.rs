@@ -104,14 +104,6 @@ impl Loop {
     }
 }
 
-impl Run {
-    /// Files the retro. Only a run that was signed off becomes done.
-    pub fn close(&mut self, retro: Retro) {
-        self.retro = Some(retro);
-        self.enter(if self.step == Step::Retro { Step::Done } else { self.step });
-    }
-}
-
 impl Scene<'_> {
     fn report(&self) -> Result<Report> {
         let (run, graph) = (self.run, self.graph()?);
@@ -133,8 +125,7 @@ impl Scene<'_> {
             })
         };
         let routing = |task: &crate::Task| {
-            let is_own = task.scope.matcher();
-            let own: Vec<_> = changed.iter().filter(|path| is_own(path)).cloned().collect();
+            let own = task.own_among(&changed);
             let lenses = loopgate_knowledge::lens::route(&own).iter().map(|it| it.lens).collect();
             Routing { task: task.id.clone(), lenses }
         };

@@ -47,22 +47,9 @@ pub struct Facts {
     pub files: Vec<(String, Vec<u8>)>,
 }
 
-/// A dependency that the design proposes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Edge {
-    /// The node that depends.
-    pub from: String,
-    /// The node that it depends on.
-    pub to: String,
-    /// In what way.
-    pub kind: String,
-}
-
-impl Edge {
-    /// `from->to:kind`, by which plans and reviews name it.
-    pub fn key(&self) -> String {
-        format!("{}->{}:{}", self.from, self.to, self.kind)
-    }
+/// `from->to:kind`, by which plans and reviews name an edge.
+pub fn edge_key(from: &str, to: &str, kind: &str) -> String {
+    format!("{from}->{to}:{kind}")
 }
 
 /// How far the effects of a change must be followed.
@@ -124,11 +111,6 @@ impl Design {
         rules::problems(self, facts)
     }
 
-    /// The id of the requirement that it is for.
-    pub fn requirement(&self) -> &str {
-        &self.file.requirement
-    }
-
     /// The proposed modules, old and new.
     pub fn modules(&self) -> Vec<String> {
         self.file.graph.proposed_modules.iter().map(ToString::to_string).collect()
@@ -139,15 +121,10 @@ impl Design {
         self.file.contracts.iter().map(|row| row.id.to_string()).collect()
     }
 
-    /// The proposed edges.
-    pub fn edges(&self) -> Vec<Edge> {
+    /// The [`edge_key`] of each proposed edge.
+    pub fn edges(&self) -> Vec<String> {
         let rows = self.file.graph.proposed_edges.iter();
-        rows.map(|row| Edge {
-            from: row.from.to_string(),
-            to: row.to.to_string(),
-            kind: row.kind.to_string(),
-        })
-        .collect()
+        rows.map(|row| edge_key(&row.from, &row.to, &row.kind)).collect()
     }
 
     /// The narrowest policy that a plan may have. A depth that is not given is 0.
@@ -159,11 +136,6 @@ impl Design {
             contract_depth: policy.contract_depth.get().unwrap_or(0),
             requirement_depth: policy.requirement_depth.get().unwrap_or(0),
         }
-    }
-
-    /// The id of the alternative that was chosen.
-    pub fn selected_approach(&self) -> &str {
-        &self.file.selected_approach
     }
 
     /// Whether the designer ran a lens on their own work, which the approver should be told.

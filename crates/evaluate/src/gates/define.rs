@@ -97,7 +97,7 @@ impl Scene<'_> {
     fn owns_plan_file(&self) -> Result<bool> {
         Ok(match self.view.get::<Planner>(&planner_file()).ok().flatten() {
             Some(last) => last == Planner::of(self.run),
-            None => !self.view.exists(&ledger::folder(&self.engine.plane)?.json("tracks"))?,
+            None => !self.view.exists(&ledger::tracks_file(&self.engine.plane)?)?,
         } && self.bytes(files::PLAN)?.is_some())
     }
 
@@ -164,18 +164,12 @@ impl Scene<'_> {
             }
             (Step::Plan, _) if run.step != Step::PlanApproval => {
                 run.authorize_requirements(&self.index);
-                for task in run.tasks() {
-                    if let Some(id) = run.requirement_of(Some(task)) {
-                        Graph::link(
-                            transaction,
-                            plane,
-                            id,
-                            task.scope.as_slice(),
-                            LinkKind::Planned,
-                            true,
-                        )?;
-                    }
-                }
+                let planned: Vec<_> = (run.tasks().iter())
+                    .filter_map(|task| {
+                        Some((run.requirement_of(Some(task))?, task.scope.as_slice().to_vec()))
+                    })
+                    .collect();
+                Graph::link_all(transaction, plane, &planned, LinkKind::Planned)?;
             }
             _ => {}
         }

@@ -7,7 +7,7 @@ mod review;
 
 use loopgate_contract::release;
 use loopgate_core::Name;
-use loopgate_merge::{Cleanup, Receipt};
+use loopgate_merge::Cleanup;
 use loopgate_plane::{Audit, Checkout};
 use loopgate_store::Transaction;
 use serde::Serialize;
@@ -16,10 +16,9 @@ use serde_with::skip_serializing_none;
 use crate::engine::moved_on;
 use crate::event::Event;
 use crate::marks::Tree;
+use crate::merges::record_merge;
 use crate::scene::Scene;
-use crate::{
-    Examined, Loop, LoopError, Mark, Outage, Outcome, Proof, Result, Run, Status, Step, files,
-};
+use crate::{Examined, Loop, LoopError, Outage, Outcome, Proof, Result, Run, Status, Step, files};
 
 /// What was proved, or everything that is wrong.
 pub(crate) type Finding = std::result::Result<Proof, Vec<String>>;
@@ -141,7 +140,7 @@ impl Loop {
             if let Some(graph) = scene.scanned() {
                 graph.save(transaction, &self.plane)?;
             }
-            scene.file_evidence(transaction, run)?;
+            self.keep_copies(transaction, run, &scene.checkout, files::kept_at(subject.step))?;
             if let Some(receipt) = &receipt {
                 record_merge(transaction, run, receipt);
             }
@@ -182,32 +181,6 @@ impl Loop {
     }
 }
 
-pub(crate) fn record_merge(transaction: &mut Transaction, run: &mut Run, receipt: &Receipt) {
-    let task = &receipt.task_id;
-    run.task_merges.insert(task.clone(), receipt.clone());
-    run.worktree_cleanups.insert(task.clone(), Cleanup::pending(receipt));
-    transaction.audit(&Event::TaskMerged { task, receipt_id: &receipt.receipt_id });
-}
-
-impl Run {
-    /// Takes `mark` as the workspace from which the next step's changes count.
-    pub(crate) fn accept(&mut self, mark: Mark, at: Step) {
-        // No gate stops a product worker or planner, so what they changed stays in sight of the person who authorizes.
-        if matches!(at, Step::Product | Step::Plan)
-            && matches!(self.step, Step::Plan | Step::PlanApproval)
-        {
-            return;
-        }
-        if self.step == Step::Execute && self.baseline.is_none() {
-            (self.baseline, self.baseline_mark) = (mark.head, Some(mark.clone()));
-        }
-        if self.step == Step::Execute && !self.parallel {
-            self.in_hand().base = mark.head;
-        }
-        self.mark = Some(mark);
-    }
-}
-
 impl Scene<'_> {
     /// What a submission is bound to: every changed file, and the step's evidence.
     pub(crate) fn fingerprint(&self) -> Result<String> {
@@ -215,14 +188,5 @@ impl Scene<'_> {
         paths.extend(files::evidence_at(self.subject.step).iter().map(ToString::to_string));
         paths.sort_unstable();
         self.tree.fingerprint(self.mark.head, &paths)
-    }
-
-    fn file_evidence(&self, transaction: &mut Transaction, run: &Run) -> Result<()> {
-        let written = match self.subject.step {
-            Step::Design => &[files::DESIGN, files::DESIGN_NOTES],
-            Step::Plan => &[files::PLAN, files::PLAN_NOTES],
-            step => files::evidence_at(step),
-        };
-        self.engine.keep_copies(transaction, run, &self.checkout, written)
     }
 }

@@ -62,9 +62,8 @@ impl Ground<'_> {
             .flatten()
             .filter(|id| !is_whole && tasks.iter().all(|task| task.id.as_str() != *id));
         let order = tasks.iter().map(|task| (task.id.as_str(), &task.deps[..]));
-        let flaws =
-            loopgate_taskgraph::Graph::new(order.chain(unread.map(|id| (&**id, &[][..])))).err();
-        problems.extend(flaws.iter().flatten().map(ToString::to_string));
+        let flaws = loopgate_taskgraph::flaws(order.chain(unread.map(|id| (&**id, &[][..]))));
+        problems.extend(flaws.iter().map(ToString::to_string));
         for task in &tasks {
             let faults = self.faults(task, &tasks);
             problems.extend(faults.iter().map(|fault| format!("task {}: {fault}", task.id)));
@@ -231,11 +230,9 @@ impl Ground<'_> {
         require("`contracts`", design.contracts(), &|task| {
             task.contracts.iter().map(|contract| contract.id().to_owned()).collect()
         });
-        require(
-            "`design_edges`",
-            design.edges().iter().map(|edge| edge.key()).collect(),
-            &|task| task.design_edges.iter().map(EdgeRef::key).collect(),
-        );
+        require("`design_edges`", design.edges(), &|task| {
+            task.design_edges.iter().map(EdgeRef::key).collect()
+        });
         let designed = json::line(&design.depth_policy());
         let planned = widest_policy(tasks);
         if json::parse(designed.as_bytes())

@@ -2,7 +2,7 @@ use camino::Utf8PathBuf;
 use loopgate_breaker::Rounds;
 use loopgate_core::{Name, json::Unknown, words};
 use loopgate_depgraph::Policy;
-use loopgate_evidence::verdict::Failure;
+use loopgate_evidence::{design::edge_key, verdict::Failure};
 use loopgate_scope::Patterns;
 use loopgate_worktree::CommitId;
 use serde::{Deserialize, Serialize};
@@ -103,7 +103,7 @@ impl EdgeRef {
     pub fn key(&self) -> String {
         match self {
             Self::Key(key) => key.trim().to_owned(),
-            Self::Row { from, to, kind } => format!("{from}->{to}:{kind}"),
+            Self::Row { from, to, kind } => edge_key(from, to, kind),
         }
     }
 }
@@ -220,4 +220,10 @@ impl Task {
         "_submission",
         "_build_failed",
     ];
+
+    /// Those of `paths` that lie in its scope.
+    pub(crate) fn own_among(&self, paths: &[String]) -> Vec<String> {
+        let is_own = self.scope.matcher();
+        paths.iter().filter(|path| is_own(path)).cloned().collect()
+    }
 }
