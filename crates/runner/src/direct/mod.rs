@@ -103,10 +103,19 @@ impl<'a> Direct<'a> {
     ) -> Result<DirectReport> {
         let (folder, task) = self.runner.queue.find(id)?;
         if folder == Folder::Done && instruction.is_none() {
+            let job = Job::required(&task)?;
+            if options.asks_more_of(&job) {
+                return Err(RunnerError::refused_unless(
+                    format!(
+                        "the task {id} was verified under other rules, and is not judged again"
+                    ),
+                    "Leave out --check, --scope, --protect and --reviewer, or start a new task.",
+                ));
+            }
             let report = self.report(
                 id,
                 Status::Completed,
-                Job::required(&task)?,
+                job,
                 Account::of(&task),
                 Vec::new(),
                 &Cleanup::Kept,

@@ -85,6 +85,16 @@ impl DirectOptions {
         job
     }
 
+    /// Whether it names a guard other than those under which `job` was judged.
+    pub(super) fn asks_more_of(&self, job: &Job) -> bool {
+        let (asked, had) = (&self.rules, &job.rules);
+        let is_new = |asked: &[String], had: &[String]| asked.iter().any(|it| !had.contains(it));
+        is_new(&asked.checks, &had.checks)
+            || is_new(&asked.protect, &had.protect)
+            || (!asked.scope.is_empty() && asked.scope != had.scope)
+            || (self.worker.reviewer.is_some() && self.worker.reviewer != job.worker.reviewer)
+    }
+
     fn rounds_or_default(&self, config: &QueueConfig) -> NonZeroU32 {
         self.rounds.unwrap_or(config.rounds())
     }
