@@ -3,8 +3,8 @@
 use loopgate_core::json::Unknown;
 use loopgate_core::{Name, RelPath, TaskId};
 use loopgate_planning::{
-    Amendment, Attempt, Basis, CheckpointNumber, CriticProfile, Evidence, Policy, Reviews,
-    RevisionRequest, judge,
+    Amendment, Attempt, Basis, CheckpointNumber, CriticProfile, Evidence, Judgement, Policy,
+    Reviews, RevisionRequest, judge,
 };
 use loopgate_queue::{Folder, Queue, QueueError, Status};
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,17 @@ struct StoredAcceptancePlan {
 }
 
 /// A new checkpoint changes what the worker says, and never what happened in the run.
-fn attempt_of(run: &StoredRun) -> Attempt {
+fn attempt_of(run: &StoredRun, earlier: Option<&Judgement>) -> Attempt {
+    // A diagnosis names the status, so only the judgement tells how far such a run got.
+    let diagnosed = [
+        Status::GoalUnreachable,
+        Status::RetryPending,
+        Status::InvestigationPending,
+        Status::ReplanPending,
+    ];
+    if run.status.parse().is_ok_and(|status| diagnosed.contains(&status)) {
+        return earlier.map_or(Attempt::Error, |judgement| judgement.dispatch_status);
+    }
     let judged = [
         Status::NeedsRevision,
         Status::ReadyForHumanReview,
@@ -98,9 +108,10 @@ impl Workspace {
             Reviews::of(id, &files.read_checkpoints(documents)?, &plan.critic_profile, now)
                 .requiring(Amendment::version(&files.read_amendments(documents)?));
         let engine = run.findings.as_deref().or((!run.verification.is_empty()).then_some(&[]));
+        let earlier: Option<Judgement> = documents.get(&files.judgement()).ok().flatten();
         let evidence = Evidence {
             task: id,
-            attempt: attempt_of(&run),
+            attempt: attempt_of(&run, earlier.as_ref()),
             cause: None,
             engine,
             reviews: &reviews,
