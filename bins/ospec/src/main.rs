@@ -50,6 +50,7 @@ fn run() -> Result<u8> {
 }
 
 fn main() -> ExitCode {
+    loopgate_cli::start_logging();
     let fail = |error| {
         context::complain(&format!("✗ {error}"));
         1

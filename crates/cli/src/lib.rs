@@ -13,6 +13,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 pub use failure::Failure;
+pub use logging::start_logging;
 pub use output::{Output, Stream};
 pub use progress::Progress;
 pub use text::{Text, Tone, printable};
@@ -39,6 +40,6 @@ pub fn main<Args: clap::Parser>(
             return if error.use_stderr() { misuse } else { 0 }.into();
         }
     };
-    logging::start();
+    start_logging();
     command(args).unwrap_or_else(|failure| failure.report()).into()
 }

@@ -7,7 +7,8 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
-pub(crate) fn start() {
+/// Sends the libraries' warnings to standard error. [`main`](crate::main) does this itself.
+pub fn start_logging() {
     let level = std::env::var("LOOPGATE_LOG").ok().and_then(|level| level.parse().ok());
     tracing_subscriber::fmt()
         .with_max_level(level.unwrap_or(Level::WARN))
