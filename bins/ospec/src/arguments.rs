@@ -3,7 +3,7 @@
 use clap::Command;
 use loopgate_change::{Error, Result, refuse};
 
-use crate::context::{Context, print};
+use crate::context::{Context, complain, print};
 
 /// The commands that take an action, which is `status` if none is named.
 const WITH_ACTIONS: [&str; 2] = ["loop", "execute"];
@@ -29,6 +29,11 @@ impl Line {
             std::env::args_os().skip(1).map(|it| it.into_string()).collect();
         let given = given.map_err(|word| Error::refused(format!("{word:?} is not UTF-8 text")))?;
         let wants_help = given.iter().any(|word| word == "--help" || word == "-h");
+        // No flag has a blank in its name, so such a word is somebody's prose.
+        let is_flag = |word: &str| {
+            word.starts_with("--")
+                && !word.split('=').next().unwrap_or(word).contains(char::is_whitespace)
+        };
         let mut given = given.into_iter().peekable();
         let (mut line, mut rest, mut caps) = (Self::default(), Vec::new(), Vec::new());
         let mut current = &*grammar;
@@ -47,6 +52,9 @@ impl Line {
                     continue;
                 }
                 let is_action = top.is_some_and(|top| WITH_ACTIONS.contains(&top));
+                if is_action && !word.starts_with('-') && word != "help" {
+                    complain(&format!("⚠ there is no action `{word}`, so nothing was done"));
+                }
                 if is_action || word == "help" && top.is_some_and(|top| WITH_NAMES.contains(&top)) {
                     return help(grammar, &line.command);
                 }
@@ -72,7 +80,7 @@ impl Line {
             let (is_cap, takes_value) =
                 (named(grammar).is_some(), named(current).or(named(grammar)));
             let wants_value = !word.contains('=') && takes_value == Some(true);
-            let word = match given.next_if(|next| wants_value && !next.starts_with("--")) {
+            let word = match given.next_if(|next| wants_value && !is_flag(next)) {
                 Some(value) => format!("{word}={value}"),
                 None => word,
             };
