@@ -140,6 +140,9 @@ impl Command {
                 )?;
                 say(&format!("The contract now allows {most} actions."))
             }
+            Self::Budget { spent: Some(spent), .. } if !(spent.is_finite() && spent >= 0.0) => {
+                Err(Failure::new("--spent must be 0 or more").into())
+            }
             Self::Budget { spent: Some(spent), .. } => {
                 match contract::spend(&context.plane()?, slot()?.as_ref(), spent)? {
                     Some(most) if spent > most => {
