@@ -136,7 +136,7 @@ impl Goal {
     ) -> Result<()> {
         let mut review = Document::new("# Review\n\nNo decision has been made yet.\n");
         review.set("feature", &self.desk.change.name());
-        review.set("created", &&self.now().to_string()[.."2027-01-31".len()]);
+        review.set("created", &self.desk.today());
         review.set("status", &"pending");
         review.set("reviewer_role", &scope.role());
         review.set("optional_steps", &self.desk.activated_steps()?);
