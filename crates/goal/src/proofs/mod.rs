@@ -22,6 +22,7 @@ pub use decisions::{
 pub use execution::Execution;
 pub(crate) use git::GitAhead;
 pub use loopgate_worktree::{Glance as GitFacts, StatusEntry as Entry};
+pub(crate) use preflight::PLANNING_CONTRACT;
 pub use preflight::{Preflight, Stage};
 pub use requirements::RequirementKind;
 pub use side::{DebugNote, DebugPhase, DebugStatus, SideEvidence, TddPhase, TddRun};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::decision_obstacle;
 use crate::Goal;
 
-const CONTRACT: &str = "1.9.0-planning-review-v1";
+pub(crate) const PLANNING_CONTRACT: &str = "1.9.0-planning-review-v1";
 const ROLE: &str = "deterministic_preflight";
 const RECORDS: &str = "artifacts/agents/planning-preflights";
 const PROPOSAL: &str = "proposal.md";
@@ -103,7 +103,7 @@ impl Seal {
             ("review_dispatch_id", &self.id),
             ("document_hash", &self.document_hash),
             ("review_context_hash", &self.review_context_hash),
-            ("planning_contract_version", CONTRACT),
+            ("planning_contract_version", PLANNING_CONTRACT),
         ]
     }
 }
@@ -122,7 +122,11 @@ fn context_hash(stage: Stage, authority: &[(&str, Option<String>)]) -> String {
         authority: Vec<Source<'a>>,
     }
     let authority = authority.iter().map(|(path, hash)| Source { path, hash: hash.as_deref() });
-    hash::canonical(&Context { contract_version: CONTRACT, stage, authority: authority.collect() })
+    hash::canonical(&Context {
+        contract_version: PLANNING_CONTRACT,
+        stage,
+        authority: authority.collect(),
+    })
 }
 
 /// What keeps one document from being ready.
@@ -267,7 +271,7 @@ impl Goal {
             packet_path: review_path,
             record_path: &record_path,
             document_path: document,
-            review_contract_version: CONTRACT,
+            review_contract_version: PLANNING_CONTRACT,
             mechanical_preflight: Checked {
                 version: "1.0",
                 stage,

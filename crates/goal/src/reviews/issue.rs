@@ -10,9 +10,8 @@ use serde::Serialize;
 use super::ReviewDispatch;
 use super::standing::DETERMINISTIC;
 use crate::packets::list_findings;
+use crate::proofs::PLANNING_CONTRACT;
 use crate::{Goal, Scope, files};
-
-const PLANNING_CONTRACT: &str = "1.9.0-planning-review-v1";
 
 /// The loop action that a review belongs to.
 pub(crate) struct Binding<'a> {

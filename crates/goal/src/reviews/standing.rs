@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use loopgate_change::{Error, Result};
-use loopgate_core::{Millis, Timestamp, sha256, text};
+use loopgate_core::{Millis, Timestamp, text};
 use loopgate_harness::{Finding, findings};
 use loopgate_papers::{Decision, Document, Snapshot, TaskGraph, hash, paths, snapshot_hash};
 
@@ -191,9 +191,7 @@ impl Goal {
     ) -> Result<Vec<Snapshot>> {
         let snapshot = |file: &str| -> Result<_> {
             let hash = match file {
-                files::TASKS => {
-                    self.desk.exists(file)?.then(|| sha256("ospec:planning:derived:tasks.md"))
-                }
+                files::TASKS => self.desk.exists(file)?.then(hash::planning_tasks),
                 files::GRAPH => self.graph()?.map(|graph| graph.planning_hash()),
                 _ => self.desk.text(file)?.as_deref().map(hash_text),
             };
