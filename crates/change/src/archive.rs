@@ -98,15 +98,6 @@ impl Desk {
         }
     }
 
-    /// Whether its loop waits for a batch, whose workers may still be writing in its folder.
-    pub fn has_pending_action(&self) -> Result<bool> {
-        let state: Unknown = self.read("artifacts/loop/state.json")?.unwrap_or_default();
-        Ok(!matches!(
-            state.get::<Option<Unknown>>("pendingControllerAction"),
-            Ok(None | Some(None))
-        ))
-    }
-
     fn free_place(&self) -> Result<RelPath> {
         let (project, name, day) = (&self.change.project, self.change.name(), self.today());
         let leaf = match project.archives_by_day() {

@@ -7,6 +7,7 @@
 
 mod brief;
 mod closeout;
+pub mod closing;
 mod executor;
 mod files;
 mod goal;

@@ -1,14 +1,12 @@
 //! The commands that close a change or a goal: `verify`, `archive` and `finalize`.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_change::{Change, Check, Desk, Error, Forced, Level, Project, Result, refuse};
+use loopgate_change::{Change, Error, Level, Project, Result, refuse};
 use loopgate_core::text::{self, counted, listed};
 use loopgate_goal::Goal;
+use loopgate_goal::closing::{self, Force};
 
 use crate::context::Context;
-
-/// How often a change is judged afresh when its state is edited under the checks.
-const ASSESSMENTS: usize = 3;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -50,51 +48,14 @@ pub(crate) struct Finalize {
     reason_file: Option<Utf8PathBuf>,
 }
 
-fn is_goal(change: &Change) -> Result<bool> {
-    change.rehearse()?.is_goal()
-}
-
-fn checks(change: &Change) -> Result<Vec<Check>> {
-    if !is_goal(change)? {
-        return change.rehearse()?.classic_checks();
-    }
-    // What is in the archive is history, and is never brought up to date.
-    if change.is_active() {
-        Goal::update(change, Goal::checks)
-    } else {
-        Goal::rehearse(change)?.checks()
-    }
-}
-
-/// Opens a change, and says what keeps it out of the archive.
-fn assess(change: &Change, is_dry: bool) -> Result<(Desk, Vec<String>)> {
-    let is_dry = is_dry || !change.is_active();
-    if is_goal(change)? {
-        let mut goal = if is_dry { Goal::rehearse(change) } else { Goal::open(change) }?;
-        let obstacles = goal.finalize_obstacles()?;
-        return Ok((goal.into_desk(), obstacles));
-    }
-    let desk = if is_dry { change.rehearse() } else { change.open() }?;
-    let obstacles = desk.classic_obstacles()?;
-    Ok((desk, obstacles))
-}
-
 /// Lines that tell which of a goal's evidence is only reported. Damage is for the checks to name.
 pub(super) fn evidence_notes(change: &Change) -> String {
     let notes = Goal::rehearse(change).and_then(|goal| goal.evidence_notes());
     notes.unwrap_or_default().iter().map(|note| format!("\n{note}")).collect()
 }
 
-fn not_ready(change: &Change, obstacles: &[String]) -> Error {
-    Error::refused(format!(
-        "{} is not ready for the archive:\n  - {}",
-        change.name(),
-        obstacles.join("\n  - ")
-    ))
-}
-
 fn verify(context: &Context, change: &Change) -> Result<u8> {
-    let checks = checks(change)?;
+    let checks = closing::checks(change)?;
     let names =
         |level| Vec::from_iter(checks.iter().filter(|it| it.level == level).map(|it| &it.name));
     let (failed, warned) = (names(Level::Fail), names(Level::Warn));
@@ -124,50 +85,15 @@ fn resume(context: &Context, path: Option<&Utf8Path>) -> Result<Option<String>> 
     }
 }
 
-/// `force` is the name that the user confirmed, and their reason.
-fn archive(
-    context: &Context,
-    path: Option<&Utf8Path>,
-    force: Option<&(String, String)>,
-) -> Result<u8> {
+fn archive(context: &Context, path: Option<&Utf8Path>, force: Option<&Force>) -> Result<u8> {
     if let Some(place) = resume(context, path)? {
         return context.success(&format!("Archived to {place}"));
     }
     let change = context.change(path)?;
     let notes = evidence_notes(&change);
-    for _ in 0..ASSESSMENTS {
-        let moved = match force {
-            Some((name, reason)) => archive_by_force(&change, name, reason),
-            None => match assess(&change, false)? {
-                (desk, obstacles) if obstacles.is_empty() => desk.archive(None),
-                (desk, obstacles) => desk.commit().and(Err(not_ready(&change, &obstacles))),
-            },
-        };
-        if !matches!(moved, Err(Error::Disturbed)) {
-            let how = if force.is_some() { " as incomplete" } else { "" };
-            return context.success(&format!("Archived{how} to {}{notes}", moved?));
-        }
-    }
-    Err(Error::Disturbed)
-}
-
-fn archive_by_force(change: &Change, name: &str, reason: &str) -> Result<Utf8PathBuf> {
-    if name != change.name() {
-        refuse!("--confirm-force-archive must be the change's name, which is {}", change.name());
-    }
-    // A change too damaged to be judged is just what a user may want to give up.
-    let (desk, obstacles) = assess(change, false)
-        .or_else(|error| change.open().map(|desk| (desk, vec![error.to_string()])))?;
-    if obstacles.is_empty() {
-        refuse!("{name} is ready, so run `ospec finalize` without --force-archive");
-    }
-    if desk.has_pending_action()? {
-        let path = loopgate_papers::quote(change.path().as_str());
-        refuse!(
-            "the loop of {name} has an action pending; once its workers have ended, run `ospec loop recover {path} --force`"
-        );
-    }
-    desk.archive(Some(Forced { reason: reason.to_owned(), obstacles }))
+    let place = closing::archive(&change, force)?;
+    let how = if force.is_some() { " as incomplete" } else { "" };
+    context.success(&format!("Archived{how} to {place}{notes}"))
 }
 
 impl Finalize {
@@ -181,7 +107,8 @@ impl Finalize {
         if self.force_archive && reason.trim().is_empty() {
             refuse!("the reason is empty; say why the change is archived unfinished");
         }
-        let force = self.confirm_force_archive.map(|name| (name, reason.trim().to_owned()));
+        let force =
+            self.confirm_force_archive.map(|name| Force { name, reason: reason.trim().to_owned() });
         archive(context, self.path.as_deref(), force.as_ref())
     }
 }
@@ -193,11 +120,7 @@ impl Command {
             Self::Archive { path, check: false, .. } => archive(context, path.as_deref(), None),
             Self::Archive { path, repair, .. } => {
                 let change = context.change(path.as_deref())?;
-                let (desk, obstacles) = assess(&change, !repair)?;
-                desk.commit()?;
-                if !obstacles.is_empty() {
-                    return Err(not_ready(&change, &obstacles));
-                }
+                closing::require_ready(&change, repair)?;
                 context.success(&format!("{} is ready for the archive", change.name()))
             }
             Self::Finalize(finalize) => finalize.run(context),
