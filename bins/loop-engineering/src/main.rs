@@ -13,6 +13,7 @@ use etcetera::BaseStrategy;
 use loopgate_cli::Output;
 use loopgate_process::Stop;
 use loopgate_runner::{Machine, Workspace};
+use loopgate_store::local;
 
 use crate::commands::Command;
 use crate::failure::Result;
@@ -41,6 +42,17 @@ struct Args {
 struct Context {
     workspace: Workspace,
     output: Output,
+}
+
+impl Context {
+    /// Text that was given as an argument, or else in a file, which is standard input for `-`.
+    fn given(&self, text: Option<String>, file: Option<Utf8PathBuf>) -> Result<Option<String>> {
+        Ok(match file {
+            Some(file) if file == "-" => Some(local::read_standard_text()?),
+            Some(file) => Some(local::read_text(&self.workspace.root().join(file))?),
+            None => text,
+        })
+    }
 }
 
 fn main() -> ExitCode {

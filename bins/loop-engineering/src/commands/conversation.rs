@@ -7,7 +7,6 @@ use loopgate_conversation::{
 use loopgate_core::{Name, Period, TaskId, Timestamp};
 use loopgate_gate::{GateId, WaitKind, WaitPolicy};
 use loopgate_queue::Source;
-use loopgate_store::local;
 use serde::Serialize;
 
 use super::WhichQueue;
@@ -170,15 +169,6 @@ fn open(queue: WhichQueue, context: &Context) -> Result<Conversation<'_>> {
     Ok(Conversation::new(&context.workspace, name, config.language))
 }
 
-/// Text that was given as an argument, or else in a file or on standard input.
-fn given(text: Option<String>, file: Option<Utf8PathBuf>, context: &Context) -> Result<String> {
-    Ok(match file {
-        Some(file) if file == "-" => local::read_standard_text()?,
-        Some(file) => local::read_text(&context.workspace.root().join(file))?,
-        None => text.unwrap_or_default(),
-    })
-}
-
 impl Command {
     pub(super) fn run(self, context: &Context) -> Result<u8> {
         let output = context.output;
@@ -274,8 +264,10 @@ fn describe_scan<T>(text: &mut Text, scan: &Scan<T>) {
 
 impl Resolve {
     fn run(self, context: &Context) -> Result<()> {
-        let (text, source) =
-            (given(self.input, self.input_file, context)?, self.source.map(Source::from));
+        let (text, source) = (
+            context.given(self.input, self.input_file)?.unwrap_or_default(),
+            self.source.map(Source::from),
+        );
         let is_secret = (self.secret_input || self.non_secret_input).then_some(self.secret_input);
         let resolved = open(self.queue, context)?.answer(Reply {
             gate: &self.gate_id,
@@ -291,7 +283,7 @@ impl Resolve {
 
 impl Route {
     fn run(self, context: &Context) -> Result<()> {
-        let message = given(self.message, self.message_file, context)?;
+        let message = context.given(self.message, self.message_file)?.unwrap_or_default();
         if message.trim().is_empty() {
             return Err(Failure::new("the message is blank").into());
         }

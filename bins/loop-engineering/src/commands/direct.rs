@@ -8,7 +8,6 @@ use loopgate_core::{Name, RelPath, TaskId};
 use loopgate_proof::{Claim, Rules};
 use loopgate_queue::Status;
 use loopgate_runner::{Direct, DirectOptions, DirectReport, Discarded, RunnerError, Verdict};
-use loopgate_store::local;
 
 use super::quoted;
 use super::worker::WorkerFlags;
@@ -88,9 +87,7 @@ impl Do {
             output.print(&discarded, describe_discarded)?;
             return Ok(0);
         }
-        let from_file =
-            self.file.map(|file| local::read_text(&workspace.root().join(file))).transpose()?;
-        let text = from_file.or(self.task);
+        let text = context.given(self.task, self.file)?;
         if text.is_none() && self.resume.is_none() {
             return Err(Failure::new("no task is given")
                 .hint("Say what to do in quotes, or use --file.")

@@ -3,7 +3,6 @@ mod flags;
 use loopgate_cli::{Failure, Tone};
 use loopgate_landing::{Flow, Landing, LandingError, Patches, Report};
 use loopgate_queue::NewTask;
-use loopgate_store::local;
 
 use self::flags::{Autoflow, Confirm, PatchFile, Pick, RunTask, Tasks, Write};
 use super::run::INTERRUPTED;
@@ -181,8 +180,7 @@ fn autoflow(context: &Context, flags: Autoflow) -> Result<u8> {
 
 fn run_task(context: &Context, flags: RunTask) -> Result<u8> {
     let workspace = &context.workspace;
-    let read = |file| local::read_text(&workspace.root().join(file));
-    let body = flags.file.map(read).transpose()?.or(flags.task).unwrap_or_default();
+    let body = context.given(flags.task, flags.file)?.unwrap_or_default();
     let task = NewTask::new(&flags.title, &body)?;
     let ((name, config), stop) = (flags.run.config(context)?, stop_on_signals()?);
     let landing = Landing::new(workspace, name.clone(), config.clone(), flags.allow_dirty);

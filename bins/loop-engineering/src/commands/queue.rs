@@ -3,7 +3,6 @@ use loopgate_cli::Text;
 use loopgate_core::{Name, TaskId};
 use loopgate_queue::{Folder, Moved, NewTask, Peek, QueueStatus, Source};
 use loopgate_runner::Spend;
-use loopgate_store::local;
 use serde::Serialize;
 
 use super::WhichQueue;
@@ -213,12 +212,8 @@ impl Command {
 
 impl Enqueue {
     fn run(self, context: &Context) -> Result<()> {
-        let from_file = self
-            .file
-            .map(|file| local::read_text(&context.workspace.root().join(file)))
-            .transpose()?;
-        let mut task = NewTask::new(&self.title, &from_file.or(self.task).unwrap_or_default())?
-            .checked_by(self.checks)?;
+        let body = context.given(self.task, self.file)?.unwrap_or_default();
+        let mut task = NewTask::new(&self.title, &body)?.checked_by(self.checks)?;
         task.source = self.source.map(Source::from);
         let workspace = &context.workspace;
         let queue = if workspace.store().is_shared() || self.base.is_some() {

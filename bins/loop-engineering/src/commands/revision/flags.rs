@@ -1,7 +1,6 @@
 use camino::Utf8PathBuf;
 use loopgate_core::{Millis, RelPath, TaskId};
 use loopgate_runner::revision::{Action, Decision, Wishes};
-use loopgate_store::local;
 
 use crate::Context;
 use crate::commands::WhichQueue;
@@ -25,8 +24,7 @@ pub(super) struct WishFlags {
 
 impl WishFlags {
     pub(super) fn read(self, context: &Context) -> Result<Wishes> {
-        let read = |file| local::read_text(&context.workspace.root().join(file));
-        let strategy = self.strategy_file.map(read).transpose()?.or(self.strategy);
+        let strategy = context.given(self.strategy, self.strategy_file)?;
         Ok(Wishes { title: self.title, body: self.task, strategy })
     }
 }
