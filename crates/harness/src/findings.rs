@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use loopgate_core::words;
 use loopgate_papers::{hash, locale_order};
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 
 use crate::read::{self, or_default, sorted, strings};
 
@@ -35,10 +35,6 @@ impl Severity {
     }
 }
 
-pub(crate) fn any_case<'de, D: Deserializer<'de>>(input: D) -> Result<Severity, D::Error> {
-    String::deserialize(input)?.trim().to_lowercase().parse().map_err(de::Error::custom)
-}
-
 /// One finding, as records store it. The members are in the order in which they are hashed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,7 +42,6 @@ pub struct Finding {
     /// Names it from one review to the next.
     pub id: String,
     /// How much it matters.
-    #[serde(deserialize_with = "any_case")]
     pub severity: Severity,
     /// What kind of fault it is.
     #[serde(default, deserialize_with = "or_default")]

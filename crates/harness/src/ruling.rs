@@ -30,7 +30,6 @@ struct File {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct FileFinding {
     id: String,
-    #[serde(deserialize_with = "findings::any_case")]
     severity: Severity,
     #[serde(default)]
     category: String,

@@ -9,7 +9,7 @@ use loopgate_core::{Timestamp, text};
 use loopgate_papers::{quote, safe};
 use serde::{Deserialize, Serialize};
 
-use super::{any_case, or_default, report};
+use super::{or_default, report};
 
 const FOLDER: &str = "artifacts/agents/decisions";
 const INDEX: &str = "artifacts/agents/decisions/index.json";
@@ -84,7 +84,6 @@ pub struct UserDecision {
     feature: Option<String>,
     id: String,
     /// How far it has come.
-    #[serde(deserialize_with = "any_case")]
     pub status: DecisionStatus,
     required: Option<bool>,
     question: Option<String>,

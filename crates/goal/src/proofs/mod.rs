@@ -40,15 +40,6 @@ where
     Ok(Option::deserialize(input)?.unwrap_or_default())
 }
 
-/// Reads an upper-case word in any case, since people edit these files.
-fn any_case<'de, D, T>(input: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: std::str::FromStr<Err = String>,
-{
-    String::deserialize(input)?.trim().to_uppercase().parse().map_err(serde::de::Error::custom)
-}
-
 /// A report for people: a title, and the facts that have a value.
 fn report(title: &str, facts: &[(&str, &str)]) -> String {
     let known = facts.iter().filter(|(_, value)| !value.is_empty());

@@ -4,7 +4,7 @@ use loopgate_change::{Result, refuse};
 use serde::{Deserialize, Serialize};
 
 use super::journal::Journal;
-use super::{VerificationStatus, any_case, report};
+use super::{VerificationStatus, report};
 use crate::Goal;
 
 const TDD: Journal = Journal("tdd");
@@ -61,7 +61,6 @@ pub struct TddRun {
     /// The command line.
     pub command: Option<String>,
     /// How it went.
-    #[serde(deserialize_with = "any_case")]
     pub status: VerificationStatus,
     /// Its exit code.
     pub exit_code: Option<i64>,
@@ -86,7 +85,6 @@ pub struct DebugNote {
     /// The command that shows it.
     pub command: Option<String>,
     /// What it came to.
-    #[serde(deserialize_with = "any_case")]
     pub status: DebugStatus,
     /// What there is to say.
     pub summary: Option<String>,

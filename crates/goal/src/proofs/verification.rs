@@ -10,7 +10,7 @@ use serde_with::skip_serializing_none;
 
 use super::journal::Journal;
 use super::tree::Tree;
-use super::{LoopClaim, any_case, or_default, report};
+use super::{LoopClaim, or_default, report};
 use crate::Goal;
 
 const JOURNAL: Journal = Journal("verification");
@@ -91,7 +91,6 @@ pub struct Record {
     #[serde(deserialize_with = "or_default")]
     pub command: String,
     /// How it went.
-    #[serde(deserialize_with = "any_case")]
     pub status: VerificationStatus,
     /// How the command ended.
     #[serde(flatten)]

@@ -59,7 +59,7 @@ pub(crate) struct Verify {
     #[arg(long, requires = "execute")]
     timeout: Option<Period>,
     /// PASSED, FAILED, BLOCKED or SKIPPED
-    #[arg(long, default_value = "PASSED", value_parser = any_case::<VerificationStatus>)]
+    #[arg(long, default_value = "PASSED")]
     status: VerificationStatus,
     /// The command's exit code
     #[arg(long, allow_negative_numbers = true)]
@@ -161,7 +161,7 @@ pub(crate) struct Tdd {
     #[arg(long)]
     command: Option<String>,
     /// PASSED, FAILED, BLOCKED or SKIPPED [default: FAILED for red, otherwise PASSED]
-    #[arg(long, value_parser = any_case::<VerificationStatus>)]
+    #[arg(long)]
     status: Option<VerificationStatus>,
     /// The command's exit code
     #[arg(long, allow_negative_numbers = true)]
@@ -194,15 +194,11 @@ pub(crate) struct Debugging {
     #[arg(long)]
     command: Option<String>,
     /// CONFIRMED, FIXED, BLOCKED or SKIPPED
-    #[arg(long, default_value = "CONFIRMED", value_parser = any_case::<DebugStatus>)]
+    #[arg(long, default_value = "CONFIRMED")]
     status: DebugStatus,
     /// What was seen
     #[arg(long)]
     summary: Option<String>,
-}
-
-fn any_case<T: std::str::FromStr>(word: &str) -> Result<T, T::Err> {
-    word.trim().to_uppercase().parse()
 }
 
 impl Command {
