@@ -38,10 +38,7 @@ impl Repo {
     ///
     /// It refuses, before storing anything, if the untracked files take more than `limit` bytes.
     pub fn capture(&self, limit: u64, skip: &dyn Fn(&Path) -> bool) -> Result<Capture> {
-        let scratch = scratch_folder()?;
-        let index = self.scratch_index(&scratch);
-        index.copy_real()?;
-        self.reveal_hidden_edits(&index)?;
+        let (_scratch, index, _) = self.revealed_index()?;
         let mut survey = index.survey(&["--ignore-submodules=dirty"])?;
         survey.untracked.retain(|path| !skip(path));
         survey.repositories.retain(|path| !skip(path));
@@ -61,6 +58,15 @@ impl Repo {
             tree: index.record(&survey, &survey.untracked)?,
             repositories: survey.repositories,
         })
+    }
+
+    /// A copy of the real index that hides no edit. It lasts as long as its folder.
+    pub(crate) fn revealed_index(&self) -> Result<(tempfile::TempDir, Index, Tracked)> {
+        let scratch = scratch_folder()?;
+        let index = self.scratch_index(&scratch);
+        index.copy_real()?;
+        let tracked = self.reveal_hidden_edits(&index)?;
+        Ok((scratch, index, tracked))
     }
 
     /// Clears the flags with which people tell git to overlook their edits to a file.

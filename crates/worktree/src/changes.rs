@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::capture::scratch_folder;
 use crate::git::{Git, path, records};
+use crate::glance::seen_from;
 use crate::tracked::Tracked;
 use crate::{CommitId, Glance, Repo, Result};
 
@@ -20,10 +20,7 @@ impl Repo {
     /// files do. Paths start at the folder from which the checkout was discovered, so those
     /// outside it begin with `..`. A submodule counts by its files, if it has the commit in `base`.
     pub fn changed_since(&self, base: Option<CommitId>) -> Result<Vec<String>> {
-        let scratch = scratch_folder()?;
-        let index = self.scratch_index(&scratch);
-        index.copy_real()?;
-        let Tracked { submodules, .. } = self.reveal_hidden_edits(&index)?;
+        let (_scratch, index, Tracked { submodules, .. }) = self.revealed_index()?;
         let status =
             "status --porcelain=v1 -z --no-renames --untracked-files=all --ignore-submodules=none";
         let uncommitted = index.git(status).env("GIT_OPTIONAL_LOCKS", "0").run()?;
@@ -94,11 +91,7 @@ impl Repo {
     }
 
     fn seen_from_prefix(&self, path: &str) -> String {
-        let prefix = self.prefix();
-        match path.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('/')) {
-            _ if prefix.is_empty() => path.to_owned(),
-            Some(inside) => inside.to_owned(),
-            None => "../".repeat(prefix.split('/').count()) + path,
-        }
+        // A nested repository keeps the slash with which git lists it.
+        seen_from(self.prefix().into(), path) + if path.ends_with('/') { "/" } else { "" }
     }
 }

@@ -184,7 +184,7 @@ fn status(root: &Utf8Path, skipped: Option<&Utf8Path>) -> Result<(Vec<u8>, Track
 }
 
 /// The way from the folder `prefix` to `file`, both of which start at the top.
-fn seen_from(prefix: &Utf8Path, file: &str) -> String {
+pub(crate) fn seen_from(prefix: &Utf8Path, file: &str) -> String {
     let way = |(up, shared)| {
         Some("../".repeat(up) + Utf8Path::new(file).strip_prefix(shared).ok()?.as_str())
     };

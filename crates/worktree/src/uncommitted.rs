@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use crate::capture::scratch_folder;
 use crate::git::{path, records};
 use crate::{Repo, Result};
 
@@ -36,10 +35,7 @@ impl Repo {
 
     /// All that differs from `HEAD`, even what git was told to overlook. Submodules are left out.
     pub fn uncommitted(&self) -> Result<Vec<Uncommitted>> {
-        let scratch = scratch_folder()?;
-        let index = self.scratch_index(&scratch);
-        index.copy_real()?;
-        self.reveal_hidden_edits(&index)?;
+        let (_scratch, index, _) = self.revealed_index()?;
         let status = index.git("status --porcelain=v1 -z --no-renames --untracked-files=all");
         let output = status.args(["--ignored=matching", "--ignore-submodules=all"]).run()?;
         let entry = |record: &[u8]| {
