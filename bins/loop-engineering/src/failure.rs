@@ -61,12 +61,12 @@ fn explain(error: &RunnerError) -> Failure {
         }
         RunnerError::Queue(QueueError::WrongFolder {
             folder: Folder::Active,
-            action: "canceled",
+            action: QueueError::CANCELED,
             ..
         }) => "Add --include-active to stop its worker too.",
         RunnerError::Queue(QueueError::WrongFolder {
             folder: Folder::Done,
-            action: "started",
+            action: QueueError::STARTED,
             ..
         }) => {
             "It is verified. Apply it with --apply and no instruction, and then start a new task."

@@ -132,7 +132,11 @@ impl QueueTransaction<'_> {
                 task.reset_limits();
             }
             Folder::Active | Folder::Waiting | Folder::Done => {
-                return Err(QueueError::WrongFolder { task: task.id, folder, action: "started" });
+                return Err(QueueError::WrongFolder {
+                    task: task.id,
+                    folder,
+                    action: QueueError::STARTED,
+                });
             }
         }
         Ok(Held(self.grant(folder, task, term)))

@@ -37,3 +37,10 @@ pub enum QueueError {
     #[error(transparent)]
     Store(#[from] StoreError),
 }
+
+impl QueueError {
+    /// The `action` of a refused claim.
+    pub const STARTED: &str = "started";
+    /// The `action` of a refused cancellation.
+    pub const CANCELED: &str = "canceled";
+}

@@ -153,7 +153,11 @@ impl QueueTransaction<'_> {
     ) -> Result<(Moved, Task)> {
         let (folder, mut task) = self.find(id)?;
         if !from.contains(&folder) {
-            return Err(QueueError::WrongFolder { task: task.id, folder, action: "canceled" });
+            return Err(QueueError::WrongFolder {
+                task: task.id,
+                folder,
+                action: QueueError::CANCELED,
+            });
         }
         task.members.set("canceledAt", &self.documents.now());
         task.members.set("canceledFrom", &folder);

@@ -213,6 +213,7 @@ impl Goal {
             "Start a fresh subagent on each action's prompt, and claim it at once with its heartbeatCommand. {watch}"
         );
         let (is_issued, is_gate) = (matches!(end, End::Issued(_)), matches!(end, End::Gate(_)));
+        let is_stop_file = matches!(end, End::StopFile);
         let (status, phase, stop_reason, next_instruction, actions) = match end {
             End::Issued(items) => (Status::Running, state.current_step, None, start, items),
             End::Waiting(items) => (
@@ -266,7 +267,6 @@ impl Goal {
             None => state.repeated_blocker = Default::default(),
         }
         state.stop_reason.clone_from(&stop_reason);
-        let is_stop_file = stop_reason.as_deref() == Some("STOP file present");
         let repeats = &state.repeated_failure;
         Ok(Tick {
             change_path: self.desk.change.path(),
