@@ -119,8 +119,7 @@ impl Goal {
                 text::counted(strategy.prior_rounds, "round")
             ));
         }
-        let unfinished =
-            last.filter(|it| !it.status.starts_with("DONE")).and_then(|it| it.summary.as_deref());
+        let unfinished = last.filter(|it| !it.is_done()).and_then(|it| it.summary.as_deref());
         let wide = task.verification_commands.iter().filter(|line| rebuilds_everything(line));
         let retry =
             last.map(|_| self.retries_of(&task.id)).transpose()?.and_then(|mut all| all.pop());

@@ -182,7 +182,7 @@ impl Goal {
             state.count_failure();
         }
         let is_blocked = |it: &&Dispatch| {
-            batch.items.iter().any(|item| item.usage_key == it.id) && !it.status.starts_with("DONE")
+            batch.items.iter().any(|item| item.usage_key == it.id) && !it.is_done()
         };
         let blocked = self
             .dispatches()?

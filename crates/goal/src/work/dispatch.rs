@@ -72,6 +72,11 @@ impl Dispatch {
     pub fn is_open(&self) -> bool {
         self.status == OPEN
     }
+
+    /// Whether its worker finished, with or without concerns.
+    pub fn is_done(&self) -> bool {
+        self.status.parse().is_ok_and(TaskStatus::is_done)
+    }
 }
 
 /// `execution-session.json`.

@@ -140,7 +140,7 @@ impl Command {
                 let (ended, untouched) = at.update(context, |goal| {
                     Ok((goal.complete(&task, completion)?, goal.untouched_documents(&task)?))
                 })?;
-                for document in untouched.iter().filter(|_| ended.status.starts_with("DONE")) {
+                for document in untouched.iter().filter(|_| ended.is_done()) {
                     context.warn(&format!("{task} was to update {document}, which is unchanged; the goal cannot be finalized so"))?;
                 }
                 context.success(&format!("{task} is {}", ended.status))
