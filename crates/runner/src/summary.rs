@@ -2,22 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use loopgate_check::{CommandResult, loops_folder};
+use loopgate_check::{CommandResult, LoopOutcome, loops_folder};
 use loopgate_core::{Millis, Name, RelPath, Timestamp, text};
+use loopgate_queue::Status;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{Result, Workspace};
 
 const MAX_FAILURES_SHOWN: usize = 5;
-const SUCCESSES: [&str; 2] = ["success", "completed"];
+const SUCCESSES: [&str; 2] = [LoopOutcome::Success.as_str(), Status::Completed.as_str()];
 const NO_FAILURES: [&str; 7] = [
-    "project_in_progress",
-    "retry_pending",
-    "investigation_pending",
-    "replan_pending",
-    "ready_for_human_review",
-    "superseded",
-    "canceled",
+    Status::ProjectInProgress.as_str(),
+    Status::RetryPending.as_str(),
+    Status::InvestigationPending.as_str(),
+    Status::ReplanPending.as_str(),
+    Status::ReadyForHumanReview.as_str(),
+    Status::Superseded.as_str(),
+    Status::Canceled.as_str(),
 ];
 
 /// The latest runs of one loop or queue.
