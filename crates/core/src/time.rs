@@ -49,6 +49,12 @@ impl Timestamp {
     pub fn stamp(self) -> String {
         self.to_string().replace([':', '.'], "-")
     }
+
+    /// The time that a [`Self::stamp`] stands for.
+    pub fn from_stamp(stamp: &str) -> Option<Self> {
+        let (day, time) = stamp.split_once('T')?;
+        format!("{day}T{}", time.replacen('-', ":", 2).replace('-', ".")).parse().ok()
+    }
 }
 
 impl From<jiff::Timestamp> for Timestamp {

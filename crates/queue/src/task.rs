@@ -271,8 +271,7 @@ impl Task {
     pub fn next_run_stamp(&self, now: Timestamp) -> Timestamp {
         let last = || {
             let (stamp, _) = self.run_path.as_ref()?.file_name().split_once('_')?;
-            let (day, time) = stamp.split_once('T')?;
-            format!("{day}T{}", time.replacen('-', ":", 2).replace('-', ".")).parse().ok()
+            Timestamp::from_stamp(stamp)
         };
         last().map_or(now, |last: Timestamp| now.max(last + loopgate_core::Millis(1)))
     }
