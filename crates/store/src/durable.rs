@@ -43,13 +43,19 @@ pub fn is_being_removed(path: impl AsRef<Path>) -> bool {
 
 /// Moves a file or a folder, and makes the folders that lead to its new place.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    let missing = folder_of(to).ancestors().take_while(|folder| !folder.exists()).count();
     // The folders come first, or a power cut could keep the move and lose where it led.
-    fs::create_dir_all(folder_of(to))
-        .and_then(|()| folder_of(to).ancestors().take(missing).map(folder_of).try_for_each(sync))
+    create_folder(folder_of(to))
         .and_then(|()| fs::rename(from, to))
         .and_then(|()| sync(folder_of(to)))
         .map_err(StoreError::io("move", from.display()))
+}
+
+/// Creates a folder and those above it, durably.
+pub(crate) fn create_folder(folder: &Path) -> io::Result<()> {
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let missing = folder.ancestors().take_while(is_missing).count();
+    fs::create_dir_all(folder)?;
+    folder.ancestors().take(missing).map(folder_of).try_for_each(sync)
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -1,6 +1,6 @@
 //! Single files on this machine, whatever the back end: configs, patches and requested output.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
@@ -11,7 +11,7 @@ use loopgate_core::{json, spelling::composed, text};
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-use crate::{Result, StoreError, files};
+use crate::{Result, StoreError, durable, files};
 
 const STANDARD_INPUT: &str = "standard input";
 
@@ -84,9 +84,7 @@ pub fn write_private(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
 
 /// Creates a folder and those above it, durably.
 pub fn create_folder(folder: &Utf8Path) -> Result<()> {
-    let missing = folder.ancestors().take_while(|folder| !folder.exists()).count();
-    fs::create_dir_all(folder).map_err(StoreError::io("create", folder))?;
-    folder.ancestors().skip(1).take(missing).try_for_each(sync_folder)
+    durable::create_folder(folder.as_ref()).map_err(StoreError::io("create", folder))
 }
 
 /// Takes a kernel lock, which is held until the file is dropped or the process ends.
