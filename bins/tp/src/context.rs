@@ -39,6 +39,6 @@ pub(crate) fn home() -> Result<Home> {
 
 /// Prints one JSON value, and gives the exit code for success.
 pub(crate) fn answer(report: &impl Serialize) -> Result<u8> {
-    Output { json: true }.print(report, |_, _| {})?;
+    Output::answer(report)?;
     Ok(0)
 }

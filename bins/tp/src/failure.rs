@@ -37,7 +37,7 @@ impl Fault {
 
     pub(crate) fn report(self) -> std::result::Result<u8, Failure> {
         match self {
-            Self::Refused(refusal) => Output { json: true }.print(&refusal, |_, _| {}).map(|()| 1),
+            Self::Refused(refusal) => Output::answer(&refusal).map(|()| 1),
             Self::Broken(failure) => Err(failure),
         }
     }

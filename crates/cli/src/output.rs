@@ -55,6 +55,11 @@ fn unless_unread(printed: io::Result<()>) -> Result<(), Failure> {
 }
 
 impl Output {
+    /// Prints an answer that is JSON with or without `--json`.
+    pub fn answer(report: &impl Serialize) -> Result<(), Failure> {
+        Self { json: true }.print(report, |_, _| {})
+    }
+
     /// Starts to print text whose length is not known, as the `member` of an object if that is asked.
     pub fn stream(self, member: &'static str) -> Stream {
         Stream { member: self.json.then_some(member), has_begun: false, failure: None }

@@ -231,7 +231,7 @@ fn verdict(Ran { record, reason, result, .. }: &Ran) -> Result<u8> {
 
 /// These answers are for programs, so they are JSON with or without `--json`.
 fn print(answer: &impl Serialize) -> Result<u8> {
-    Output { json: true }.print(answer, |_, _| {})?;
+    Output::answer(answer)?;
     Ok(0)
 }
 

@@ -16,8 +16,6 @@ use crate::Context;
 use crate::failure::Result;
 
 const TOKEN_VARIABLE: &str = "LOOPGATE_DASHBOARD_TOKEN";
-/// Scripts read these commands without `--json`.
-const JSON: Output = Output { json: true };
 
 #[derive(clap::Subcommand)]
 #[expect(clippy::enum_variant_names, reason = "they are the commands' names")]
@@ -98,8 +96,9 @@ struct Address {
     port: u16,
 }
 
+/// Scripts read these commands without `--json`.
 fn print(report: &impl Serialize) -> Result<()> {
-    Ok(JSON.print(report, |_, _| ())?)
+    Ok(Output::answer(report)?)
 }
 
 impl Command {

@@ -206,7 +206,7 @@ fn import(todos: &Todos) -> Result<u8> {
 }
 
 fn print(answer: &impl Serialize) -> Result<u8> {
-    Output { json: true }.print(answer, |_, _| {})?;
+    Output::answer(answer)?;
     Ok(0)
 }
 
