@@ -66,10 +66,7 @@ impl Goal {
     pub(crate) fn graph_obstacle(&self) -> Result<Option<String>> {
         let Some(graph) = self.graph()? else { return Ok(Some(self.no_graph())) };
         let flaws = graph.flaws();
-        let (listed, file) = (
-            text::listed(flaws.iter().map(|flaw| format!("{} ({})", flaw.message, flaw.code))),
-            self.desk.absolute(files::GRAPH),
-        );
+        let (listed, file) = (text::listed(&flaws), self.desk.absolute(files::GRAPH));
         Ok((!flaws.is_empty()).then(|| {
             format!(
                 "The task graph is invalid: {listed}. Correct {file}, and run `{} --once`.",

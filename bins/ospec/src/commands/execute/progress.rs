@@ -143,12 +143,7 @@ impl Place {
         act: impl FnOnce(&mut Goal) -> Result<T>,
     ) -> Result<T> {
         let change = context.change(self.path.as_deref())?;
-        let mut goal = if writes { Goal::open(&change)? } else { Goal::rehearse(&change)? };
-        let answer = act(&mut goal)?;
-        if writes {
-            goal.commit()?;
-        }
-        Ok(answer)
+        if writes { Goal::update(&change, act) } else { act(&mut Goal::rehearse(&change)?) }
     }
 
     fn advise(
