@@ -19,19 +19,11 @@ pub(crate) struct Settings {
     archive: Archive,
     #[serde_as(as = "DefaultOnNull")]
     workflow: Workflow,
-    #[serde(rename = "docs_contract")]
-    #[serde_as(as = "DefaultOnNull")]
-    docs_contract: DocsContract,
 }
 
 #[derive(Default, Deserialize)]
 struct Archive {
     layout: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-struct DocsContract {
-    mode: Option<String>,
 }
 
 #[serde_as]
@@ -98,11 +90,6 @@ impl Project {
     /// The language of its documents, such as `en-US`.
     pub fn language(&self) -> &str {
         self.settings.document_language.as_deref().unwrap_or("en-US")
-    }
-
-    /// Whether `docs_contract.mode` is `strict`.
-    pub fn has_strict_docs(&self) -> bool {
-        self.settings.docs_contract.mode.as_deref() == Some("strict")
     }
 
     /// What it asks of a change before the archive.

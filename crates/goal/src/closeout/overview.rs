@@ -61,7 +61,7 @@ impl Goal {
             schedule.running.len(),
             schedule.blocked.len(),
             schedule.completed.len(),
-            schedule.graph_safe,
+            schedule.dispatchable.len(),
             ids_or_none(unexplained.filter_map(|flaw| flaw.task.as_deref())),
             schedule.deferred.len(),
             facts.decisions.len(),

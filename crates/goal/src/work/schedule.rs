@@ -25,8 +25,6 @@ pub struct Schedule {
     pub completed: Vec<usize>,
     /// The blocked ones that no longer hold up their dependents.
     pub deferred: Vec<usize>,
-    /// How many may start together.
-    pub graph_safe: usize,
     /// The pending ones that may not start, each with a reason code.
     pub waiting: Vec<(usize, String)>,
 }
@@ -77,7 +75,6 @@ impl Schedule {
         }
         let candidates = Candidates { tasks: &schedule.ready, running: &schedule.running };
         schedule.dispatchable = conflict_free(graph, candidates, |at| !tasks[at].parallelizable);
-        schedule.graph_safe = schedule.dispatchable.len();
         schedule
     }
 

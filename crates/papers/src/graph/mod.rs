@@ -146,11 +146,6 @@ impl TaskGraph {
         Mark::overall(self.tasks.iter().map(Mark::from))
     }
 
-    /// Whether the file, as it was read, gave the present [`Self::status`].
-    pub fn is_status_current(&self) -> bool {
-        self.top["status"] == self.status().as_str()
-    }
-
     /// The `contract_version`, or else the `version`, or else nothing.
     pub fn contract(&self) -> &str {
         text(&self.top["contract_version"]).or_else(|| text(&self.top["version"])).unwrap_or("")

@@ -87,7 +87,7 @@ fn a_rewrite_keeps_unknown_members_in_order() {
     assert_eq!(json::line(&graph), file);
     assert_eq!(graph.planning_hash(), sha256(r#"{"a":4,"tasks":[{"id":"a","y":2}],"z":1}"#));
     graph.set_status(0, TaskStatus::DoneWithConcerns);
-    assert_eq!((graph.status(), graph.is_status_current()), (GraphStatus::InProgress, false));
+    assert_eq!(graph.status(), GraphStatus::InProgress);
     graph.set_review(0, Decision::Approved, "r.md");
     assert_eq!(
         json!(graph).to_string(),
