@@ -57,7 +57,7 @@ impl Goal {
     }
 
     /// Why the allowlist keeps the loop from going on, with the way out.
-    pub fn allowlist_obstacle(&self) -> Result<Option<String>> {
+    pub(crate) fn allowlist_obstacle(&self) -> Result<Option<String>> {
         let config = self.config()?;
         let allowlist = &config.allowlist;
         let Some(graph) = self.graph()?.filter(|_| !allowlist.is_empty()) else { return Ok(None) };

@@ -76,7 +76,7 @@ fn file_of(action_id: &str) -> String {
 
 impl Goal {
     /// Notes the files and the commit for which a verification action is issued.
-    pub fn bind_verification(
+    pub(crate) fn bind_verification(
         &mut self,
         action_id: &str,
         item_id: &str,
@@ -97,7 +97,7 @@ impl Goal {
     }
 
     /// Notes what befell a verification action, unless it has ended already.
-    pub fn update_verification_binding(
+    pub(crate) fn update_verification_binding(
         &mut self,
         action_id: &str,
         event: BindingEvent,

@@ -187,7 +187,7 @@ impl Goal {
     }
 
     /// Whether a stage's approval, its record and the present documents all agree.
-    pub fn is_preflight_current(&self, stage: Stage) -> Result<bool> {
+    pub(crate) fn is_preflight_current(&self, stage: Stage) -> Result<bool> {
         let Some(id) = self.current_dispatch(&stage.scope())? else { return Ok(false) };
         // A damaged approval is no approval, and the next preflight replaces it.
         let seal = self.desk.read::<Seal>(&format!("{RECORDS}/{}.json", safe(&id)));

@@ -222,7 +222,7 @@ impl Goal {
     }
 
     /// Brings the status in `verification-evidence.json` up to date.
-    pub fn restate_verification(&mut self, verification: &Verification) -> Result<()> {
+    pub(crate) fn restate_verification(&mut self, verification: &Verification) -> Result<()> {
         JOURNAL.restate(&mut self.desk, &verification.status())
     }
 
