@@ -66,3 +66,8 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
+
+/// `word` as a shell must be given it. A NUL, which no argument can hold, is left in place.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    shlex::try_quote(word).unwrap_or(word.into())
+}

@@ -112,6 +112,5 @@ impl WhichQueue {
 
 /// A word as a shell must be given it.
 fn quoted(word: &impl ToString) -> String {
-    let word = word.to_string();
-    shlex::try_quote(&word).map_or_else(|_| word.clone(), Into::into)
+    loopgate_core::text::shell_word(&word.to_string()).into_owned()
 }
