@@ -129,10 +129,7 @@ impl Desk {
     /// Writes a file, unless it already holds these bytes.
     pub fn write_bytes(&mut self, file: &str, bytes: Vec<u8>) -> Result<()> {
         let path = self.path(file)?;
-        if self.transaction.bytes(&path)?.as_ref() != Some(&bytes) {
-            self.transaction.put_bytes(path, bytes);
-        }
-        Ok(())
+        Ok(self.transaction.ensure_bytes(path, bytes)?)
     }
 
     /// Removes a file, if it exists.

@@ -217,5 +217,5 @@ pub fn compact(value: &impl Serialize) -> String {
 
     let mut output = serde_json::Serializer::with_formatter(Vec::new(), ScriptNumbers);
     value.serialize(&mut output).expect("writing a value to memory cannot fail");
-    String::from_utf8_lossy(&output.into_inner()).into_owned()
+    String::from_utf8(output.into_inner()).expect("JSON is UTF-8")
 }

@@ -1,13 +1,14 @@
 use std::cell::OnceCell;
-use std::rc::Rc;
+
 
 use loopgate_change::{Change, Desk, Error, Result, refuse};
 use loopgate_core::lease::{Owner, Processes};
 use loopgate_core::{Millis, Timestamp};
 use loopgate_harness::Config;
-use loopgate_papers::{Mark, Task, TaskGraph, quote};
+use loopgate_papers::quote;
 use loopgate_process::System;
 
+use crate::graph::GraphOnFile;
 use crate::proofs::{GitAhead, GitFacts};
 use crate::reviews::CurrentReviews;
 use crate::work::Session;
@@ -23,7 +24,7 @@ pub struct Goal {
     pub(crate) git_ahead: GitAhead,
     pub(crate) session: OnceCell<Session>,
     pub(crate) current_reviews: OnceCell<CurrentReviews>,
-    graph: OnceCell<Option<Rc<TaskGraph>>>,
+    pub(crate) graph: OnceCell<Option<GraphOnFile>>,
 }
 
 /// Reads once, unless the reading fails.
@@ -83,9 +84,10 @@ impl Goal {
     }
 
     /// Makes all that was written durable, or none of it.
-    pub fn commit(self) -> Result<()> {
-        self.desk.commit()
-    }
+    pub fn commit(mut self) -> Result<()> {
+ self.keep_planning_hash()?;
+ self.desk.commit()
+}
 
     /// Its folder, with what has been written so far.
     pub fn into_desk(self) -> Desk {
@@ -131,53 +133,6 @@ impl Goal {
     /// Replaces the loop's settings.
     pub fn save_config(&mut self, config: &Config) -> Result<()> {
         self.desk.write(files::CONFIG, config)
-    }
-
-    /// The task graph, if its file exists.
-    pub fn graph(&self) -> Result<Option<Rc<TaskGraph>>> {
-        let read = || {
-            let unreadable =
-                |cause| Error::refused(format!("cannot use {}: {cause}", files::GRAPH));
-            let bytes = self.desk.bytes(files::GRAPH)?;
-            bytes.map(|bytes| TaskGraph::parse(&bytes).map(Rc::new).map_err(unreadable)).transpose()
-        };
-        cached(&self.graph, read).cloned()
-    }
-
-    /// How far each task has come, if the graph can be read. It is not parsed only for this.
-    pub(crate) fn marks(&self) -> Option<Vec<Mark>> {
-        let skim = || Mark::skim(&self.desk.bytes(files::GRAPH).ok()??);
-        let parsed = || Some(self.graph().ok()??.tasks().iter().map(Mark::from).collect());
-        self.graph.get().is_none().then(skim).flatten().or_else(parsed)
-    }
-
-    pub(crate) fn tasks(&self) -> Result<Rc<TaskGraph>> {
-        let missing = || {
-            Error::refused(format!(
-                "there is no task graph; write {}",
-                self.desk.absolute(files::GRAPH)
-            ))
-        };
-        self.graph()?.ok_or_else(missing)
-    }
-
-    /// The task `id`, and its place in the graph.
-    pub(crate) fn task(&self, id: &str) -> Result<(usize, Task)> {
-        let graph = self.tasks()?;
-        let Some(at) = graph.position(id) else {
-            refuse!("the graph has no task {id:?}; see `{}`", self.command("execute status"));
-        };
-        Ok((at, graph.tasks()[at].clone()))
-    }
-
-    pub(crate) fn edit_graph(&mut self, edit: impl FnOnce(&mut TaskGraph)) -> Result<()> {
-        let shared = self.tasks()?;
-        self.graph.take();
-        let mut graph = Rc::unwrap_or_clone(shared);
-        edit(&mut graph);
-        self.desk.write(files::GRAPH, &graph)?;
-        self.graph = OnceCell::from(Some(Rc::new(graph)));
-        Ok(())
     }
 
     /// A file of the goal, as a path from the project's root.

@@ -11,6 +11,7 @@ pub mod closing;
 mod executor;
 mod files;
 mod goal;
+mod graph;
 mod packets;
 pub mod proofs;
 mod reconcile;

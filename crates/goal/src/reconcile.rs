@@ -61,13 +61,12 @@ struct Stored {
 pub(crate) fn progress_fingerprint(graph: &TaskGraph) -> String {
     let mut tasks: Vec<_> = graph.tasks().iter().collect();
     tasks.sort_by(|a, b| locale_order(&a.id, &b.id));
-    let part = |task: &&loopgate_papers::Task| {
-        let status =
-            if task.status.is_done() { task.status.to_string() } else { "ACTIVE".to_owned() };
+    let parts = tasks.iter().flat_map(|task| {
+        let status = if task.status.is_done() { task.status.as_str() } else { "ACTIVE" };
         let review = task.review.filter(|_| task.status.is_done());
-        format!("{}:{status}:{}", task.id, review.map_or("NONE".to_owned(), |it| it.to_string()))
-    };
-    tasks.iter().map(part).collect::<Vec<_>>().join("|")
+        ["|", &task.id, ":", status, ":", review.map_or("NONE", Decision::as_str)]
+    });
+    parts.skip(1).collect()
 }
 
 impl Goal {

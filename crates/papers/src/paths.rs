@@ -14,7 +14,8 @@ pub fn targets(paths: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> 
 
 /// One member of a `targetFiles` list, unless `path` is blank or leaves the project.
 pub fn target(path: &str) -> Option<String> {
-    let path = path.trim().replace('\\', "/");
+    let path = path.trim();
+    let path = if path.contains('\\') { &path.replace('\\', "/") } else { path };
     let rest = if path == "./" { "." } else { path.trim_start_matches("./") };
     (!rest.is_empty() && is_inside(rest)).then(|| rest.to_owned())
 }

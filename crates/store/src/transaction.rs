@@ -188,8 +188,17 @@ impl Transaction {
 
     /// Like [`Self::put`], but writes nothing if the document already holds exactly this.
     pub fn ensure(&mut self, path: RelPath, value: &impl Serialize) -> Result<()> {
-        let bytes = json::render(value);
-        if self.bytes(&path)?.as_ref() != Some(&bytes) {
+        self.ensure_bytes(path, json::render(value))
+    }
+
+    /// The same for any document.
+    pub fn ensure_bytes(&mut self, path: RelPath, bytes: Vec<u8>) -> Result<()> {
+        let is_held = match self.view.changes.documents.get(&path) {
+            Some(Change::Put(held)) => *held == bytes,
+            None if self.size(&path)? != Some(bytes.len() as u64) => false,
+            _ => self.bytes(&path)?.as_ref() == Some(&bytes),
+        };
+        if !is_held {
             self.put_bytes(path, bytes);
         }
         Ok(())

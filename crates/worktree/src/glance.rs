@@ -7,8 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 use crate::capture::scratch_folder;
-use crate::git::{Git, at_once, records};
-use crate::tracked::{Tracked, is_top};
+use crate::git::{Git, records};
+use crate::tracked::{Tracked, is_plain, is_top};
 use crate::{GitError, Repo, Result};
 
 /// Keeps a command line well inside the system's limit.
@@ -170,9 +170,9 @@ fn status(root: &Utf8Path, skipped: Option<&Utf8Path>) -> Result<(Vec<u8>, Track
                 --untracked-files=all --ignore-submodules=none";
     let exclusion = skipped.map(|path| format!(":(exclude,literal){path}"));
     let ask = |git: Git| git.env("GIT_OPTIONAL_LOCKS", "0").with_patterns().args(&exclusion).run();
-    let (output, tracked) =
-        at_once(|| ask(Git::new(root, line)), || Tracked::list(root, |line| Git::new(root, line)));
-    let (output, tracked) = (output?, tracked?);
+    let output = ask(Git::new(root, line))?;
+    let list = || Tracked::list(root, |line| Git::new(root, line));
+    let tracked = if is_plain(root) { Tracked::default() } else { list()? };
     if !tracked.has_flags() {
         return Ok((output, tracked));
     }

@@ -18,6 +18,12 @@ pub struct Repo {
     prefix: String,
 }
 
+/// Git must have accepted the folder: isolated, gix cannot see the `safe.directory` that allows it.
+pub(crate) fn open_objects(folder: &str) -> Result<gix::Repository> {
+    let options = gix::open::Options::isolated().with_trust(gix::sec::Trust::Full);
+    gix::open_opts(folder, options).map_err(GitError::objects)
+}
+
 impl Repo {
     /// The checkout that holds `folder`.
     pub fn discover(folder: &Utf8Path) -> Result<Self> {
@@ -30,10 +36,9 @@ impl Repo {
         let [top, git_dir, common_dir, prefix] = answer.lines().collect::<Vec<_>>()[..] else {
             return Err(missing("its path holds a line break".to_owned()));
         };
-        // Git has accepted the folder. Isolated, gix cannot see the `safe.directory` that allows it.
-        let options = gix::open::Options::isolated().with_trust(gix::sec::Trust::Full);
+        
         Ok(Self {
-            objects: gix::open_opts(git_dir, options).map_err(GitError::objects)?,
+            objects: open_objects(git_dir)?,
             top: top.into(),
             git_dir: git_dir.into(),
             common_dir: common_dir.into(),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use camino::Utf8Path;
+use gix_index::entry::Flags;
 
 use crate::Result;
 use crate::git::{Git, path, records};
@@ -21,6 +22,20 @@ pub(crate) struct Tracked {
 /// Whether git would take `folder` for the top of a checkout.
 pub(crate) fn is_top(folder: &Utf8Path) -> bool {
     folder.join(".git/HEAD").exists() || folder.join(".git").is_file()
+}
+
+/// Whether the index at `top` is known to hold only files with no flag, as nearly every one does.
+pub(crate) fn is_plain(top: &Utf8Path) -> bool {
+    let is_special = |entry: &gix_index::Entry| {
+        entry.flags.intersects(Flags::ASSUME_VALID | Flags::SKIP_WORKTREE)
+            || entry.mode.is_submodule()
+    };
+    let read = |repo: gix::Repository| {
+        let (path, unverified) = (repo.index_path(), true);
+        gix_index::File::at(path, repo.object_hash(), unverified, Default::default()).ok()
+    };
+    let index = crate::repo::open_objects(top.as_str()).ok().and_then(read);
+    index.is_some_and(|index| !index.entries().iter().any(is_special))
 }
 
 impl Tracked {

@@ -9,7 +9,7 @@ use loopgate_change::Result;
 use loopgate_core::{is_bytecode, text};
 use loopgate_store::local;
 
-use super::GitFacts;
+use super::{Entry, GitFacts};
 use super::ownership::{is_within, path_set};
 use crate::goal::cached;
 use crate::{Goal, files};
@@ -77,9 +77,15 @@ impl Goal {
         let root = self.desk.change.project.root();
         let (mut patch, new_files): (_, Vec<_>) = match self.git()? {
             Some(git @ GitFacts { head: Some(head), .. }) => {
-                // A rebase may have taken the recorded commit away.
-                let since_base = base.and_then(|base| git.patch(base, paths).ok());
                 let wanted: HashSet<_> = path_set(paths);
+                let is_edit = |it: &Entry| !it.is_untracked() && is_within(&wanted, &it.file);
+                let since_base = match base {
+                    Some(base) if base == head && !git.dirty.iter().any(is_edit) => {
+                        Some(String::new())
+                    }
+                    // A rebase may have taken the recorded commit away.
+                    base => base.and_then(|base| git.patch(base, paths).ok()),
+                };
                 let new = git.dirty.iter().filter(|it| it.is_untracked() && !is_bytecode(&it.file));
                 let new = new.map(|it| &it.file).filter(|file| is_within(&wanted, file));
                 // Git was not asked about the worker's report, so that is shown whole.

@@ -128,7 +128,6 @@ impl Goal {
         let mut items = state.pending_controller_action.iter().flat_map(|batch| &batch.item_states);
         if items.all(|it| it.status.has_ended()) {
             self.ask_git_ahead();
-            self.hash_plan_ahead();
         }
         let is_waiting = !self.observe(config, state, trigger)?;
         let reconciled = if is_waiting {
@@ -157,14 +156,6 @@ impl Goal {
         } else {
             Ok(reconciled)
         })
-    }
-
-    /// On a large graph this takes as long as all the other gates, so another core does it meanwhile.
-    fn hash_plan_ahead(&self) {
-        if let Ok(Some(graph)) = self.graph() {
-            // Without a thread, the gate works it out when it gets there.
-            drop(std::thread::Builder::new().spawn(graph.planning_hasher()));
-        }
     }
 
     fn count_usage(&mut self, state: &mut LoopState) -> Result<()> {

@@ -7,7 +7,7 @@ mod stored;
 mod task;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use loopgate_core::json::JsonError;
 use serde::{Serialize, Serializer, ser::SerializeMap};
@@ -37,7 +37,7 @@ pub struct TaskGraph {
     direct_dependents: Vec<Vec<usize>>,
     footprints: Vec<OnceLock<Footprint>>,
     /// No setter changes what enters it.
-    planning_hash: Arc<OnceLock<String>>,
+    planning_hash: OnceLock<String>,
 }
 
 impl TaskGraph {
@@ -69,7 +69,7 @@ impl TaskGraph {
             }
         }
         let footprints = vec![OnceLock::new(); tasks.len()];
-        let planning_hash = Arc::default();
+        let planning_hash = OnceLock::new();
         Ok(Self {
             top,
             stored,
@@ -168,26 +168,38 @@ impl TaskGraph {
 
     /// The hash of the plan, which no status, review or final repair task enters.
     pub fn planning_hash(&self) -> String {
-        self.planning_hash.get().cloned().unwrap_or_else(self.planning_hasher())
-    }
-
-    /// Works out [`Self::planning_hash`] once, on whichever thread calls it.
-    pub fn planning_hasher(&self) -> impl FnOnce() -> String + Send + use<> {
-        let tasks = self.tasks.iter().zip(&self.stored);
-        let tasks = tasks.filter(|(task, _)| !task.id.starts_with("repair-final-"));
-        let planned: Vec<_> = tasks.map(|(_, stored)| stored.clone()).collect();
-        let (top, cell) = (self.top.clone(), self.planning_hash.clone());
-        move || {
-            let plan = |task| Sorted::Unread(Stored::text(task), &["status", "review"]);
-            let whole = Sorted::without(&top, &["status"], |key, member| {
+        let plan = |(task, stored): (&Task, _)| {
+            let is_planned = !task.id.starts_with("repair-final-");
+            is_planned.then(|| Sorted::Unread(Stored::text(stored), &["status", "review"]))
+        };
+        let work_out = || {
+            hash::compact(&Sorted::without(&self.top, &["status"], |key, member| {
                 if key == "tasks" && member.is_array() {
-                    Sorted::List(planned.iter().map(plan).collect())
+                    Sorted::List(self.tasks.iter().zip(&self.stored).filter_map(plan).collect())
                 } else {
                     Sorted::Whole(member)
                 }
-            });
-            cell.get_or_init(|| hash::compact(&whole)).clone()
-        }
+            }))
+        };
+        self.planning_hash.get_or_init(work_out).clone()
+    }
+
+    /// The [`Self::planning_hash`], if it has been worked out or recalled.
+    pub fn known_planning_hash(&self) -> Option<&str> {
+        self.planning_hash.get().map(String::as_str)
+    }
+
+    /// Takes `hash` for the [`Self::planning_hash`]. It must come from a graph with the same bytes.
+    pub fn recall_planning_hash(&mut self, hash: String) {
+        self.planning_hash = hash.into();
+    }
+
+    /// The bytes of its file, which has no final newline.
+    pub fn render(&self) -> Vec<u8> {
+        let tasks: usize = self.stored.iter().map(|it| it.text().len() + ",\n    ".len()).sum();
+        let mut bytes = Vec::with_capacity(tasks + (4 << 10));
+        serde_json::to_writer_pretty(&mut bytes, self).expect("a graph has a JSON form");
+        bytes
     }
 
     /// The `reviewContextHash` of a task's review.

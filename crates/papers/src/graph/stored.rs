@@ -1,6 +1,6 @@
 //! A graph's tasks are kept as the text that they were, since a tick reads all and changes few.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use loopgate_core::json::{self, JsonError};
 use serde::de::{Deserializer, MapAccess, Visitor};
@@ -12,7 +12,7 @@ const MARGIN: &str = "\n    ";
 
 /// One member of `tasks`.
 #[derive(Clone, Debug)]
-pub(super) struct Stored(Arc<RawValue>);
+pub(super) struct Stored(Box<RawValue>);
 
 /// Reads a file whose `tasks`, if it has them, are a list.
 struct Splitter;
@@ -35,7 +35,7 @@ impl<'a> Visitor<'a> for Splitter {
             };
             top.insert(key, member);
         }
-        Ok((top.into(), tasks.into_iter().map(|task| Stored(task.to_owned().into())).collect()))
+        Ok((top.into(), tasks.into_iter().map(|task| Stored(task.to_owned())).collect()))
     }
 }
 
@@ -55,7 +55,7 @@ pub(super) fn explain(bytes: &[u8], cause: serde_json::Error) -> JsonError {
 impl Stored {
     pub(super) fn of(task: &Value) -> Self {
         let text = format!("{task:#}").replace('\n', MARGIN);
-        Self(RawValue::from_string(text).expect("a value is written as JSON").into())
+        Self(RawValue::from_string(text).expect("a value is written as JSON"))
     }
 
     pub(super) fn text(&self) -> &str {

@@ -1,11 +1,12 @@
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{RelPath, Timestamp};
 use rustix::fs::{Advice, Mode, OFlags, RawDir};
+use rustix::{buffer::spare_capacity, io::retry_on_intr};
 
 use super::{Disk, LockGuard, Metadata};
 use crate::{Bell, Modified, Result, StoreError};
@@ -157,7 +158,11 @@ pub(crate) fn read_limited(file: &File, limit: u64) -> io::Result<Vec<u8>> {
     let within = |size| if size > limit { Err(ErrorKind::FileTooLarge) } else { Ok(size) };
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(within(file.metadata()?.len())? as usize + 1)?;
-    within(file.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64)?;
+    // `read_to_end` would take a large file in many small reads.
+    while retry_on_intr(|| rustix::io::read(file, spare_capacity(&mut bytes)))? > 0 {
+        within(bytes.len() as u64)?;
+        bytes.try_reserve(if bytes.len() == bytes.capacity() { 64 << 10 } else { 0 })?;
+    }
     Ok(bytes)
 }
 
