@@ -2,6 +2,7 @@
 
 mod commands;
 mod failure;
+mod guide;
 mod progress;
 mod store;
 
@@ -57,7 +58,7 @@ impl Context {
 
 fn main() -> ExitCode {
     // Bad usage is not the usual 2, which this program keeps for a verdict or a lock.
-    loopgate_cli::main(1, |args: Args| {
+    loopgate_cli::main(&guide::GUIDE, 1, |args: Args| {
         let run = || -> Result<u8> {
             let mut workspace = Workspace::open(&args.root, machine())?;
             if !matches!(args.command, Command::StoreCopy(_)) {

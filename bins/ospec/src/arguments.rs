@@ -1,17 +1,19 @@
 //! OSpec's habits on the command line, brought into the form that the parser takes.
 
 use clap::Command;
+use clap::error::{ContextKind, ContextValue};
 use loopgate_change::{Error, Result, refuse};
 
 use crate::context::{Context, complain, print};
+use crate::guide::GUIDE;
 
 /// The commands that take an action, which is `status` if none is named.
 const WITH_ACTIONS: [&str; 2] = ["loop", "execute"];
 /// The commands whose first argument is a new name, so that `help` would be taken for one.
 const WITH_NAMES: [&str; 3] = ["goal", "change", "new"];
 /// Commands of OSpec that this program does not have.
-const NOT_PROVIDED: &str = "batch brainstorm changes docs index layout plugins progress queue \
-                            run skill skills workflow";
+const NOT_PROVIDED: &str = "batch brainstorm changes docs index layout plan plugins progress queue \
+                            run skill skills triage workflow";
 
 /// A command line that asks for more than help.
 #[derive(Default)]
@@ -24,7 +26,7 @@ pub(crate) struct Line {
 
 impl Line {
     /// Reads the program's arguments. If they only call for help, it is printed, and that is all.
-    pub(crate) fn read(grammar: &mut Command) -> Result<Option<Self>> {
+    pub(crate) fn read(grammar: &Command) -> Result<Option<Self>> {
         let given: Result<Vec<_>, _> =
             std::env::args_os().skip(1).map(|it| it.into_string()).collect();
         let given = given.map_err(|word| Error::refused(format!("{word:?} is not UTF-8 text")))?;
@@ -36,7 +38,7 @@ impl Line {
         };
         let mut given = given.into_iter().peekable();
         let (mut line, mut rest, mut caps) = (Self::default(), Vec::new(), Vec::new());
-        let mut current = &*grammar;
+        let mut current = grammar;
         while let Some(word) = given.next() {
             let flag = word.strip_prefix("--").and_then(|flag| flag.split('=').next());
             let named = |command: &Command| {
@@ -53,7 +55,9 @@ impl Line {
                 }
                 let is_action = top.is_some_and(|top| WITH_ACTIONS.contains(&top));
                 if is_action && !word.starts_with('-') && word != "help" {
-                    complain(&format!("⚠ there is no action `{word}`, so nothing was done"));
+                    let tip = similar(current, &word).map(|it| format!("; did you mean `{it}`?"));
+ let tip = tip.unwrap_or_default();
+ complain(&format!("⚠ there is no action `{word}`, so nothing was done{tip}"));
                 }
                 if is_action || word == "help" && top.is_some_and(|top| WITH_NAMES.contains(&top)) {
                     return help(grammar, &line.command);
@@ -77,8 +81,10 @@ impl Line {
                 rest.push(word);
                 continue;
             }
-            let (is_cap, takes_value) =
-                (named(grammar).is_some(), named(current).or(named(grammar)));
+            // A command gets its flags only when it is built.
+            let mut built = current.clone();
+            built.build();
+            let (is_cap, takes_value) = (named(grammar).is_some(), named(&built).or(named(grammar)));
             let wants_value = !word.contains('=') && takes_value == Some(true);
             let word = match given.next_if(|next| wants_value && !is_flag(next)) {
                 Some(value) => format!("{word}={value}"),
@@ -111,9 +117,19 @@ impl Line {
     }
 }
 
-fn help(grammar: &mut Command, names: &[String]) -> Result<Option<Line>> {
-    grammar.build();
-    let inner =
-        names.iter().fold(&*grammar, |outer, name| outer.find_subcommand(name).unwrap_or(outer));
-    print(&inner.clone().render_help().to_string()).map(|_| None)
+/// The action of `command` that `word` is most like.
+fn similar(command: &Command, word: &str) -> Option<String> {
+    let error = command.clone().try_get_matches_from(["", word]).err()?;
+    let ContextValue::Strings(names) = error.get(ContextKind::SuggestedSubcommand)? else {
+        return None;
+    };
+    names.last().cloned()
+}
+
+fn help(grammar: &Command, names: &[String]) -> Result<Option<Line>> {
+    let whole = GUIDE.illustrate(grammar.clone());
+    let inner = names.iter().fold(&whole, |outer, name| outer.find_subcommand(name).unwrap_or(outer));
+    // Like the other programs, it takes a reader that has gone for no failure.
+    let _ = inner.clone().print_help();
+    Ok(None)
 }

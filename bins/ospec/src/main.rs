@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod context;
+mod guide;
 
 use std::process::ExitCode;
 
@@ -34,7 +35,7 @@ struct Args {
 
 fn run() -> Result<u8> {
     let mut grammar = Args::command();
-    let Some(mut line) = Line::read(&mut grammar)? else { return Ok(0) };
+    let Some(mut line) = Line::read(&grammar)? else { return Ok(0) };
     let mut parse = |line: &Line| {
         let matches = grammar.try_get_matches_from_mut(&line.words);
         matches.and_then(|matches| Args::from_arg_matches(&matches)).map_err(|error| {
@@ -50,6 +51,9 @@ fn run() -> Result<u8> {
 }
 
 fn main() -> ExitCode {
+    if let Some(code) = loopgate_cli::print_manual(&guide::GUIDE, Args::command, 1) {
+        return code.into();
+    }
     loopgate_cli::start_logging();
     let fail = |error| {
         context::complain(&format!("✗ {error}"));

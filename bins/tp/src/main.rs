@@ -3,6 +3,7 @@
 mod commands;
 mod context;
 mod failure;
+mod guide;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
@@ -35,7 +36,7 @@ fn main() -> ExitCode {
     if std::env::args_os().skip(1).eq(["screen"]) {
         return commands::screen().map_or(ExitCode::FAILURE, ExitCode::from);
     }
-    loopgate_cli::main(2, |args: Args| {
+    loopgate_cli::main(&guide::GUIDE, 2, |args: Args| {
         let run = || args.command.run(&Context::new(args.workspace));
         catch_unwind(AssertUnwindSafe(run)).unwrap_or(Ok(CRASHED)).or_else(failure::Fault::report)
     })

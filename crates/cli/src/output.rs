@@ -45,7 +45,7 @@ impl Stream {
 }
 
 /// A reader such as `head` has seen all that it wants, which is no failure.
-fn unless_unread(printed: io::Result<()>) -> Result<(), Failure> {
+pub(crate) fn unless_unread(printed: io::Result<()>) -> Result<(), Failure> {
     match printed {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::new(format!("cannot print the result: {error}")))

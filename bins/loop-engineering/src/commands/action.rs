@@ -16,6 +16,7 @@ const RECONCILE: &str = "Find out whether it took effect, then run `loop-enginee
      with --outcome accepted or not_accepted, and --evidence.";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Run a command at most once, and repeat its result ever after
     #[command(name = "action-run")]

@@ -16,6 +16,7 @@ use crate::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Make a task wait for a person or an outside event
     QueuePark(ParkFlags),

@@ -18,6 +18,7 @@ use crate::failure::Result;
 const TOKEN_VARIABLE: &str = "LOOPGATE_DASHBOARD_TOKEN";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[expect(clippy::enum_variant_names, reason = "they are the commands' names")]
 pub(crate) enum Command {
     /// Show what needs you, what runs and what it cost

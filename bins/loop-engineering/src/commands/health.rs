@@ -9,6 +9,7 @@ use crate::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Sum up the latest runs of loops and queues
     Summarize {

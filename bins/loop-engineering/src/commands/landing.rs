@@ -14,6 +14,7 @@ const TASKS: usize = 20;
 const TASKS_TO_CLEAN: usize = 50;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List the latest runs that had a worktree
     #[command(name = "code-worktree-list")]

@@ -26,6 +26,7 @@ use crate::Context;
 use crate::failure::Result;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Give one task to a worker, in a worktree, until your checks pass
     Do(Box<direct::Do>),

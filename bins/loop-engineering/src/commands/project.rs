@@ -7,6 +7,7 @@ use crate::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Draft a project's spec and first backlog from a brief
     #[command(name = "project-intake")]

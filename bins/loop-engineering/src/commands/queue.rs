@@ -11,6 +11,7 @@ use crate::failure::Result;
 use crate::{Context, stop_on_signals};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Create a queue and its config
     QueueInit(Init),

@@ -19,6 +19,7 @@ use crate::failure::Result;
 const BLOCKED: u8 = 2;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[expect(clippy::enum_variant_names, reason = "each variant spells the name of its command")]
 pub(crate) enum Command {
     /// Queue the next round of a task that fell short

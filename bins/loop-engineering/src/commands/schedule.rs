@@ -14,6 +14,7 @@ use crate::progress::Narrator;
 use crate::{Context, stop_on_signals};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Run one task if the queue is due, and choose when it is due next
     QueueSchedulerTick(Box<Tick>),

@@ -9,6 +9,7 @@ use crate::failure::Result;
 use crate::{Context, stop_on_signals};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Write a starter loop spec
     Init {

@@ -11,6 +11,7 @@ use crate::Context;
 use crate::failure::{Explained, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Register an agent that may claim todos, or change what it may do
     AgentRegister {

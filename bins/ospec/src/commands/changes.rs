@@ -11,6 +11,7 @@ use super::controller::configure::CapabilityArgs;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Begin a small change, which you carry out yourself
     #[command(visible_alias = "new")]

@@ -9,6 +9,7 @@ use loopgate_goal::closing::{self, Force};
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Check a change's documents and evidence; this runs no tests
     Verify {

@@ -14,6 +14,7 @@ use loopgate_goal::{Batch, CompactTick, Ending, Goal, StepOptions, step, tick};
 use crate::context::Context;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Show how the loop stands
     Status {

@@ -59,6 +59,7 @@ pub(crate) struct Session {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum SessionAction {
     /// Have Claude Code read the brief whenever a session starts
     Hook(setup::SessionHook),

@@ -18,6 +18,7 @@ use crate::context::{Context, answer, setting};
 use crate::failure::{Fault, Result};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Declare the contract for one task, outside a loop
     New(Box<New>),

@@ -23,6 +23,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Action {
     /// Bring the graph up to date with the files
     Scan {

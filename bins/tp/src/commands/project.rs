@@ -34,6 +34,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Cleanup {
     /// Go once through the merge receipts; no other worktree is looked at
     Replay,

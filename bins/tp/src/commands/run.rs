@@ -14,6 +14,7 @@ use crate::context::{Context, answer, setting};
 use crate::failure::{Fault, Result};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Begin a run
     Init(Init),

@@ -16,6 +16,7 @@ use crate::context::{Context, answer, home};
 use crate::failure::{Fault, Result};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// The session-start hook: say where the run stands
     Context,

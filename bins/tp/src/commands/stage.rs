@@ -23,6 +23,7 @@ pub(crate) struct Request {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Move this project's loop and tracks to stages, for good
     Migrate {

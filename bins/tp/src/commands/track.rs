@@ -7,6 +7,7 @@ use crate::context::{Context, answer};
 use crate::failure::Result;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Make a track, which becomes live if no other is
     New {

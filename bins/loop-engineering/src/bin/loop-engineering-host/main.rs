@@ -55,7 +55,7 @@ fn hermes(arg: Arg) -> Arg {
 }
 
 fn main() -> ExitCode {
-    loopgate_cli::main(1, |program| {
+    loopgate_cli::main(&Default::default(), 1, |program| {
         let done = match program {
             Program::OpenClawInstall(args) => args.run(Host::OpenClaw),
             Program::OpenClawDoctor(target) => checkup::doctor(&target, Host::OpenClaw),

@@ -13,6 +13,7 @@ use loopgate_process::Stop;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Check that the design or the plan is ready
     Preflight {

@@ -12,6 +12,7 @@ use crate::commands::controller::At;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Worker: report how an attempt at a task has ended
     Complete {

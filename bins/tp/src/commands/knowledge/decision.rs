@@ -9,6 +9,7 @@ use crate::context::{Context, answer};
 use crate::failure::{Fault, Result};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Record a decision
     New(Box<New>),

@@ -10,6 +10,7 @@ use crate::context::{Context, answer};
 use crate::failure::{Fault, Result};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List every lens
     List {

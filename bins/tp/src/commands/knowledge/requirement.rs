@@ -16,6 +16,7 @@ use crate::context::{Context, answer};
 use crate::failure::{Fault, Result};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Record a requirement
     New(Box<New>),

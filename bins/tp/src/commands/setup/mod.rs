@@ -40,6 +40,7 @@ const fn hook(moment: Moment, command: &str) -> Hook<'_> {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Install the hooks and the skill into an agent host, and test that the hook blocks.
     Setup(Setup),

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Show the allowlist that the tasks and test commands need
     Derive(FromGraph),
