@@ -1,6 +1,7 @@
 //! File operations whose errors name the file.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -19,6 +20,12 @@ pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
     (path.parent().map_or(Ok(()), fs::create_dir_all))
         .and_then(|()| fs::write(path, text))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes a script that runs the shell `words`, with its own arguments after them.
+pub(crate) fn write_wrapper(path: &Path, words: &str) -> Result<()> {
+    write(path, &format!("#!/bin/sh\nexec {words} \"$@\"\n"))?;
+    Ok(fs::set_permissions(path, fs::Permissions::from_mode(0o755))?)
 }
 
 /// The files at any depth under `path`, in the order of their names. A file lists itself.

@@ -2,15 +2,19 @@
 
 mod bench;
 mod child;
+mod commands;
 mod conformance;
 mod crash;
 mod demo;
+mod dist;
 mod files;
 mod fuzz;
+mod generate;
 mod hosts;
 mod postgres;
 mod real_projects;
 mod sandbox;
+mod schemas;
 mod soak;
 mod tally;
 mod tidy;
@@ -64,14 +68,29 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Check which crate depends on which.
     Tidy,
-    /// Time the commands, beside those named by LOOPGATE_PEER_LOOP_ENGINEERING and LOOPGATE_PEER_TP.
+    /// Write the command reference and the JSON Schemas.
+    Generate {
+        #[command(flatten)]
+        programs: Programs,
+        /// Write nothing, and fail if they are out of date.
+        #[arg(long)]
+        check: bool,
+    },
+    /// Build an archive of the programs, with shell completions, manual pages and checksums.
+    Dist(Programs),
+    /// Time the commands, beside the peers that the LOOPGATE_PEER_… variables name.
     Bench {
         #[command(flatten)]
         programs: Programs,
-        /// Time only these commands.
-        #[arg(long, value_name = "NAME", value_delimiter = ',')]
-        only: Vec<bench::Work>,
+        #[command(flatten)]
+        options: bench::Options,
     },
+    /// Copy the files of one record under many ids.
+    #[command(name = bench::MULTIPLY, hide = true)]
+    Multiply { folder: PathBuf, id: String, copies: usize },
+    /// Run a program for a script, and log what that took.
+    #[command(name = bench::TIMED_CALL, hide = true)]
+    TimedCall { log: PathBuf, words: Vec<String> },
     /// Try honest and cheating workers on published packages. Needs cargo, pip and npm.
     RealProjects(Programs),
     /// Drive the real coding agents against a scripted model. Needs npm, unshare and ip.
@@ -154,10 +173,19 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Fuzz(options) => fuzz::run(options, &fixture("hosts")?),
         Task::Tidy => tidy::run(&Workspace::find()?),
-        Task::Bench { programs, only } => {
-            let needed: Vec<_> = only.iter().map(|work| work.program()).collect();
-            bench::run(&programs.provide_only(Profile::Release, &needed)?, &only)
+        Task::Generate { programs, check } => {
+            generate::run(&Workspace::find()?, &programs.provide(Profile::Debug)?, check)
         }
+        Task::Dist(programs) => dist::run(&Workspace::find()?, &programs.provide(Profile::Release)?),
+        Task::Bench { programs, options } => {
+            if programs.bin.is_none() {
+                let timer = "build --locked --release --workspace --exclude xtask --example time_calls";
+                Workspace::find()?.cargo(timer.split(' '))?;
+            }
+            bench::run(programs.provide(Profile::Release)?, fixture("bench")?, options)
+        }
+        Task::Multiply { folder, id, copies } => bench::multiply(&folder, &id, copies),
+        Task::TimedCall { log, words } => bench::timed_call(&log, &words),
         Task::RealProjects(programs) => {
             real_projects::run(&programs.provide(Profile::Debug)?, &fixture("real-projects")?)
         }

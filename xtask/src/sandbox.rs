@@ -10,6 +10,7 @@ use loopgate_process::Command;
 use tempfile::TempDir;
 
 use crate::child::{self, Output, Variables};
+use crate::files;
 
 /// Enough for a download and a cold build on a busy machine.
 const LIMIT: Millis = Millis::minutes(5);
@@ -25,7 +26,22 @@ impl Sandbox {
         Self::with_variables(name, programs, child::inherited_variables())
     }
 
-    /// The same, with these variables in place of ours.
+    /// One in which `program` is timed. It has a home of its own, so that no peer is charged for
+    /// the user's profile.
+    pub(crate) fn for_bench(program: &Path) -> Result<Self> {
+        let mut sandbox = Self::new("bench", program.parent().unwrap_or(program))?;
+        sandbox.set("HOME", sandbox.path(""));
+        // A peer may keep its compiled modules, even if its own folder is read-only.
+        sandbox.set("PYTHONDONTWRITEBYTECODE", "");
+        sandbox.set("PYTHONPYCACHEPREFIX", sandbox.path("bytecode"));
+        for role in ["AUTHOR", "COMMITTER"] {
+            sandbox.set(&format!("GIT_{role}_NAME"), "loopgate");
+            sandbox.set(&format!("GIT_{role}_EMAIL"), "loopgate@example.com");
+        }
+        Ok(sandbox)
+    }
+
+    /// Like [`Self::new`], with these variables in place of ours.
     pub(crate) fn with_variables(
         name: &str,
         programs: &Path,
@@ -73,6 +89,21 @@ impl Sandbox {
         .map(drop)
     }
 
+    /// Makes the project a clone of `repository`.
+    pub(crate) fn clone_of(&self, repository: &Path) -> Result<()> {
+        self.succeed(&format!("git clone --quiet --config gc.auto=0 {} .", quote(repository)?)).map(drop)
+    }
+
+    /// Writes `tools/<name>`, which runs the shell `words` with its own arguments after them.
+    pub(crate) fn add_tool(&self, name: &str, words: &str) -> Result<()> {
+        files::write_wrapper(&self.path("tools").join(name), words)
+    }
+
+    /// Syncs all that was written so far, for which the next fsync would otherwise wait.
+    pub(crate) fn settle(&self) -> Result<()> {
+        self.succeed("sync --file-system .").map(drop)
+    }
+
     /// Runs a shell line under a time limit.
     pub(crate) fn run(&self, line: &str) -> Result<Output> {
         child::supervised(Command::shell(line, self.project()), &self.variables, LIMIT)
@@ -98,5 +129,5 @@ impl Sandbox {
 pub(crate) fn quote(word: impl AsRef<Path>) -> Result<String> {
     let word = word.as_ref();
     let text = word.to_str().with_context(|| format!("{} is not UTF-8", word.display()))?;
-    Ok(shlex::try_quote(text)?.into_owned())
+    Ok(loopgate_core::text::shell_word(text).into_owned())
 }

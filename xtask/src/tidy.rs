@@ -1,5 +1,7 @@
 //! Enforces which crate may depend on which.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 use cargo_metadata::{DependencyKind, Package};
 
@@ -12,6 +14,7 @@ const EFFECTFUL: &[&str] = &[
     "ospec",
     "tp",
     "loopgate-cli",
+    "loopgate",
     "loopgate-dashboard",
     "loopgate-evaluate",
     "loopgate-stage",
@@ -78,13 +81,26 @@ const PURE_LIBRARIES: &[&str] = &[
     "unicode-normalization",
 ];
 
+/// Git, HTTP and PostgreSQL, none of which an embedded queue may bring along.
+const HEAVY: &[&str] = &["gix", "axum", "tokio-postgres"];
+
 const GIT_ADAPTER: &str = "loopgate-worktree";
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
-    let faults: Vec<_> = workspace.packages().iter().flat_map(faults).collect();
+    let mut faults: Vec<_> = workspace.packages().iter().flat_map(faults).collect();
+    let embedded = ["loopgate", "loopgate-queue"].map(|name| needed_by(workspace.packages(), name));
+    let heavy = HEAVY.iter().filter(|name| embedded.iter().any(|it| it.contains(**name)));
+    faults.extend(heavy.map(|name| format!("embedding the queue would build {name}")));
     ensure!(faults.is_empty(), "the rules in {} are broken:\n{}", file!(), faults.join("\n"));
     println!("{} crates are in order", workspace.packages().len());
     Ok(())
+}
+
+/// All that `name` needs whatever its features, as far as the workspace's own manifests tell.
+fn needed_by<'a>(packages: &'a [Package], name: &str) -> BTreeSet<&'a str> {
+    let used = packages.iter().filter(|it| *it.name == name).flat_map(|it| &it.dependencies);
+    let used = used.filter(|it| it.kind == DependencyKind::Normal && !it.optional);
+    used.flat_map(|it| needed_by(packages, &it.name).into_iter().chain([&*it.name])).collect()
 }
 
 fn faults(package: &Package) -> Vec<String> {
@@ -101,6 +117,10 @@ fn faults(package: &Package) -> Vec<String> {
 }
 
 fn objection(user: &str, used: &str, kind: DependencyKind) -> Option<&'static str> {
+    // The facade names itself, to turn on its features in its own tests.
+    if used == user {
+        return None;
+    }
     if depth(used).is_some() {
         return (depth(used) <= depth(user)).then_some("which is not below it");
     }

@@ -8,6 +8,13 @@ use cargo_metadata::{Metadata, MetadataCommand, Package};
 
 use crate::child;
 
+/// The three programs that users call. The others in `bins/` serve the first.
+pub(crate) const PROGRAMS: [&str; 3] = ["loop-engineering", "tp", "ospec"];
+
+
+/// The program behind the cron wrapper and the installers.
+pub(crate) const HOST_PROGRAM: &str = "loop-engineering-host";
+
 #[derive(Clone, Copy)]
 pub(crate) enum Profile {
     Debug,
@@ -34,8 +41,13 @@ impl Workspace {
         targets.filter(|target| target.is_bin()).map(|target| target.name.clone()).collect()
     }
 
+    /// A path in the checkout.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.workspace_root.join(name).into()
+    }
+
     pub(crate) fn fixture(&self, name: &str) -> PathBuf {
-        self.0.workspace_root.join("fixtures").join(name).into()
+        self.path("fixtures").join(name)
     }
 
     /// A path in the folder for build output.

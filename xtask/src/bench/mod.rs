@@ -1,114 +1,105 @@
-//! Times whole processes beside a peer, and prints a Markdown table.
+//! Times whole processes beside their peers, and prints Markdown tables.
 //!
 //! Machines differ and drift, so the figure to trust is the ratio within one row.
 
+mod drainers;
+mod history;
 mod ospec;
 mod queue;
 mod stopwatch;
+mod table;
+mod tour;
 mod tp;
 mod worktree;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
 
-use self::queue::Queue;
-use crate::files;
+pub(crate) use self::history::{MULTIPLY, multiply};
+pub(crate) use self::tour::{TIMED_CALL, timed_call};
+use crate::workspace::PROGRAMS;
 
-const HISTORIES: [usize; 3] = [0, 100, 10_000];
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Time only these parts.
+    #[arg(long, value_name = "PART", value_delimiter = ',')]
+    only: Vec<Part>,
+    /// In `every` and `real`, time only these programs.
+    #[arg(long, value_name = "NAME", value_delimiter = ',', default_values = PROGRAMS)]
+    programs: Vec<String>,
+    /// The sizes of the histories.
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "0,1000,10000,100000")]
+    sizes: Vec<usize>,
+}
 
-/// What can be timed, by the name of its command. Those that add to the history come last.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum Work {
-    QueueStatus,
-    QueuePeek,
-    Summarize,
-    Doctor,
-    Status,
-    Verify,
-    QueueLineage,
-    /// The first board, from a process that remembers nothing.
-    Dashboard,
-    QueueSchedulerTick,
-    QueueTerminalNotify,
-    Enqueue,
-    QueueCancel,
-    QueueRequeue,
-    Run,
-    RunQueue,
-    RunQueueDrain,
+enum Part {
+    /// The queue's commands that have a target.
+    Queue,
+    Drain,
+    Library,
     Do,
-    /// All of the next three.
-    Tp,
-    TpScreen,
-    TpStatus,
-    TpGraphScan,
-    /// A tick of the goal loop, beside an empty Node.js process.
-    Ospec,
+    Hook,
+    Graph,
+    Tick,
+    /// Every command, at every size.
+    Every,
+    /// The gates and the graph in the repository that LOOPGATE_BENCH_REPOSITORY names.
+    Real,
 }
 
-impl Work {
-    /// The program that does it.
-    pub(crate) fn program(self) -> &'static str {
-        match self {
-            Self::Tp | Self::TpScreen | Self::TpStatus | Self::TpGraphScan => "tp",
-            Self::Ospec => "ospec",
-            _ => "loop-engineering",
-        }
+struct Bench {
+    options: Options,
+    /// The folder of our programs.
+    programs: PathBuf,
+    /// The folder of the scripts.
+    workloads: PathBuf,
+    repository: Option<PathBuf>,
+}
+
+pub(crate) fn run(programs: PathBuf, workloads: PathBuf, options: Options) -> Result<()> {
+    let repository = named_by("LOOPGATE_BENCH_REPOSITORY")?;
+    let bench = Bench { options, programs, workloads, repository };
+    let parts: [(&[Part], fn(&Bench) -> _); 4] = [
+        (&[Part::Queue, Part::Drain, Part::Library], queue::run),
+        (&[Part::Hook, Part::Graph], tp::run),
+        (&[Part::Tick], ospec::run),
+        (&[Part::Do], worktree::run),
+    ];
+    let mut wanted = parts.iter().filter(|(parts, _)| parts.iter().any(|it| bench.wants(*it)));
+    wanted.try_for_each(|(_, run)| run(&bench))?;
+    bench.options.programs.iter().try_for_each(|name| tour::run(&bench, name))
+}
+
+impl Bench {
+    fn wants(&self, part: Part) -> bool {
+        self.options.only.is_empty() || self.options.only.contains(&part)
     }
 
-    fn is_on_queue(self) -> bool {
-        self != Self::Do && self.program() == "loop-engineering"
-    }
-
-    fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    /// Our program `name`, and then its original if that is at hand.
+    fn with_peer(&self, name: &str) -> Result<Vec<PathBuf>> {
+        Ok([self.programs.join(name)].into_iter().chain(peer(name)?).collect())
     }
 }
 
-/// Times the works in `only`, or all of them if it is empty.
-pub(crate) fn run(programs: &Path, only: &[Work]) -> Result<()> {
-    let ours = programs.join("loop-engineering");
-    let contenders = with_peer(ours.clone(), "LOOPGATE_PEER_LOOP_ENGINEERING")?;
-    let is_wanted = |work: &Work| only.is_empty() || only.contains(work);
-    let on_queue: Vec<_> = (Work::value_variants().iter().copied())
-        .filter(|work| is_wanted(work) && work.is_on_queue())
-        .collect();
-
-    println!("| Command | Size | loopgate | Peer | Times faster |");
-    println!("| --- | --- | ---: | ---: | ---: |");
-    for history in HISTORIES.into_iter().filter(|_| !on_queue.is_empty()) {
-        let queues = contenders.iter().map(|program| Queue::new(program, history));
-        let queues = queues.collect::<Result<Vec<_>>>()?;
-        for &work in &on_queue {
-            let medians = stopwatch::medians(&queues, |queue| queue.sample(work))?;
-            print_row(work, &format!("{history} finished tasks"), &medians);
-        }
-    }
-    if is_wanted(&Work::Do) {
-        let size = format!("{} files; the peer is plain git", worktree::FILES);
-        print_row(Work::Do, &size, &worktree::medians(&ours)?);
-    }
-    let tps = with_peer(programs.join("tp"), "LOOPGATE_PEER_TP")?;
-    tp::run(&tps, |work| is_wanted(&work) || is_wanted(&Work::Tp))?;
-    if is_wanted(&Work::Ospec) { ospec::run(&programs.join("ospec")) } else { Ok(()) }
+fn peer(name: &str) -> Result<Option<PathBuf>> {
+    named_by(&format!("LOOPGATE_PEER_{}", name.to_uppercase().replace('-', "_")))
 }
 
-/// Our program, and then the one that the variable names if it is set.
-fn with_peer(ours: PathBuf, variable: &str) -> Result<Vec<PathBuf>> {
-    let peer = std::env::var_os(variable).map(|path| files::absolute(path.as_ref()));
-    Ok([ours].into_iter().chain(peer.transpose()?).collect())
+/// Links are not followed, or the Python of a virtual environment would leave it.
+fn named_by(variable: &str) -> Result<Option<PathBuf>> {
+    Ok(std::env::var_os(variable).map(std::path::absolute).transpose()?)
 }
 
-fn print_row(work: Work, size: &str, medians: &[Duration]) {
-    let show = |seconds: f64| match work {
-        Work::RunQueueDrain => format!("{:.1} tasks/s", seconds.recip()),
-        _ => format!("{:.1} ms", seconds * 1000.0),
-    };
-    let [ours, peer] = [0, 1].map(|place| medians.get(place).map(Duration::as_secs_f64));
-    let ratio = ours.zip(peer).map(|(ours, peer)| format!("{:.2}", peer / ours));
-    let cells = [ours.map(show), peer.map(show), ratio].map(Option::unwrap_or_default);
-    println!("| `{}` | {size} | {} |", work.name(), cells.join(" | "));
+/// The program, after its interpreter if it needs one.
+fn words_to_run(program: &Path) -> Result<Vec<PathBuf>> {
+    if program.extension() != Some("py".as_ref()) {
+        return Ok(vec![program.into()]);
+    }
+    // `python3` may be a shim of a version manager, for which the peer must not be charged.
+    let ask = ["-c", "import sys; print(sys.executable)"];
+    let python = std::process::Command::new("python3").args(ask).output()?.stdout;
+    Ok(vec![str::from_utf8(&python)?.trim().into(), program.into()])
 }

@@ -1,12 +1,14 @@
 //! A tick of `ospec` on a large goal. No Node.js program can beat an empty one, so that is the peer.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Work, print_row, stopwatch};
+use super::stopwatch::{self, Reading};
+use super::{Bench, table};
 use crate::{files, sandbox::Sandbox};
 
 const TASKS: usize = 1000;
@@ -16,33 +18,44 @@ const WIDTH: usize = 20;
 const GOAL: &str = "changes/active/g";
 const FOLDER: &str = ".ospec/changes/active/g";
 
-pub(super) fn run(program: &Path) -> Result<()> {
-    let goal = Goal::planned(program)?;
-    goal.play(&goal.tick()?.1)?;
-    goal.row("issues a batch; none done", 3)?;
+pub(super) fn run(bench: &Bench) -> Result<()> {
+    let goal = Goal::planned(&bench.programs.join("ospec"))?;
+    table::beside_peers(&format!("An `ospec` tick on {} tasks", table::count(TASKS)));
+    goal.round()?;
+    goal.rows("at the start")?;
     let batch = goal.tick()?.1;
     batch.iter().try_for_each(|item| goal.report("heartbeat", item, ""))?;
-    goal.row("waits for a batch", 0)?;
+    beside_node("Waits for a batch", || {
+        let (reading, actions) = goal.tick()?;
+        ensure!(actions.is_empty(), "the tick did not wait");
+        Ok(reading)
+    })?;
     goal.play(&batch)?;
-    goal.widen(WIDTH)?;
     // The loop itself gets there, so every record is as a real goal has it.
-    let mut approved = 0;
-    while approved < APPROVED + 3 {
-        // The timed tick settles a batch of the usual width.
-        if approved == APPROVED {
-            goal.widen(3)?;
-        }
-        let batch = goal.tick()?.1;
-        ensure!(!batch.is_empty(), "the loop has stopped after {approved} tasks");
-        goal.play(&batch)?;
-        approved += batch.iter().filter(|item| item["kind"] == "task-review").count();
+    goal.widen(WIDTH)?;
+    while goal.approved.get() < APPROVED {
+        goal.round()?;
     }
-    goal.row(&format!("issues a batch; {approved} done and approved"), 3)
+    goal.widen(3)?;
+    goal.round()?;
+    goal.rows("half way")
+}
+
+fn beside_node(work: &str, sample: impl Fn() -> Result<Reading>) -> Result<()> {
+    let node = which::which("node").ok();
+    let contenders: Vec<_> = [None].into_iter().chain(node.map(Some)).collect();
+    let readings = stopwatch::medians(&contenders, |node| match node {
+        Some(node) => Ok(stopwatch::time(Command::new(node).args(["-e", "0"]))?.0),
+        None => sample(),
+    })?;
+    table::row(work, &["`node -e 0`"], &readings);
+    Ok(())
 }
 
 struct Goal {
     program: PathBuf,
     sandbox: Sandbox,
+    approved: Cell<usize>,
 }
 
 fn source(task: usize) -> String {
@@ -62,8 +75,7 @@ fn task(at: usize) -> Value {
 impl Goal {
     /// A goal that is ready for its planning review.
     fn planned(program: &Path) -> Result<Self> {
-        let mut sandbox = Sandbox::new("bench", program.parent().unwrap_or(program))?;
-        sandbox.set("HOME", sandbox.path(""));
+        let sandbox = Sandbox::for_bench(program)?;
         let ruling = json!({ "decision": "APPROVED", "summary": "Fine", "findings": [] });
         files::write(&sandbox.path("ruling.json"), &ruling.to_string())?;
         sandbox.succeed("ospec init .")?;
@@ -79,7 +91,7 @@ impl Goal {
         files::write(&folder.join("artifacts/agents/task-graph.json"), &format!("{graph:#}"))?;
         let lines = (0..TASKS).map(|at| format!("- [ ] task-{at} Write part {at}\n"));
         files::write(&folder.join("tasks.md"), &lines.collect::<String>())?;
-        let goal = Self { program: program.into(), sandbox };
+        let goal = Self { program: program.into(), sandbox, approved: Cell::new(0) };
         for words in ["preflight --stage design", "preflight --stage plan", "workspace"] {
             goal.time(&format!("execute {words}"))?;
         }
@@ -99,33 +111,32 @@ impl Goal {
         .map(drop)
     }
 
-    /// Times the next tick, which must hand out so many `actions`, and leaves the goal as it was.
-    fn row(&self, what: &str, actions: usize) -> Result<()> {
-        self.sandbox.succeed(&format!("rm -rf ../saved && cp -a {FOLDER} ../saved"))?;
-        // Without the sync, the timed fsyncs would wait for the copy.
-        let restore = format!("rm -r {FOLDER} && cp -a ../saved {FOLDER} && sync --file-system .");
-        self.sandbox.succeed(&restore)?;
-        let node = which::which("node").ok();
-        let contenders: Vec<_> = [None].into_iter().chain(node.map(Some)).collect();
-        let medians = stopwatch::medians(&contenders, |node| {
-            if let Some(node) = node {
-                return Ok(stopwatch::time(self.sandbox.bare(node).args(["-e", "0"]))?.0);
-            }
-            let (elapsed, batch) = self.tick()?;
-            ensure!(batch.len() == actions, "the tick that {what} gave {} actions", batch.len());
-            self.sandbox.succeed(&restore).map(|_| elapsed)
-        })?;
-        let size = format!("a tick on {TASKS} tasks that {what}; the peer is `node -e 0`");
-        print_row(Work::Ospec, &size, &medians);
+    /// Times the ticks that hand out work and those that hand out reviews, as the loop comes to them.
+    fn rows(&self, when: &str) -> Result<()> {
+        for (kind, what) in [("implementation", "tasks"), ("task-review", "reviews")] {
+            beside_node(&format!("Settles a batch and issues three {what}, {when}"), || loop {
+                let (reading, batch) = self.round()?;
+                if batch.len() == 3 && batch[0]["kind"] == kind {
+                    return Ok(reading);
+                }
+            })?;
+        }
         Ok(())
     }
 
-    fn tick(&self) -> Result<(Duration, Vec<Value>)> {
-        let (elapsed, stdout) =
+    /// A tick, and the work that it hands out.
+    fn round(&self) -> Result<(Reading, Vec<Value>)> {
+        let (reading, batch) = self.tick()?;
+        ensure!(!batch.is_empty(), "the loop has stopped after {} tasks", self.approved.get());
+        self.play(&batch).map(|()| (reading, batch))
+    }
+
+    fn tick(&self) -> Result<(Reading, Vec<Value>)> {
+        let (reading, stdout) =
             self.time("loop run --once --compact-json --max-structured-output-chars off")?;
         let tick: Value = serde_json::from_slice(&stdout).context("unreadable tick")?;
         ensure!(tick["stopped"] == false, "the loop has stopped: {}", tick["stopReason"]);
-        Ok((elapsed, tick["actions"].as_array().cloned().unwrap_or_default()))
+        Ok((reading, tick["actions"].as_array().cloned().unwrap_or_default()))
     }
 
     /// Does what honest workers and reviewers would.
@@ -142,6 +153,7 @@ impl Goal {
                 ))?;
             } else {
                 let review = review.split_once(FOLDER).context("no review of this goal")?.1;
+                self.approved.update(|count| count + usize::from(item["kind"] == "task-review"));
                 let file = "--decision-file ../ruling.json";
                 self.time(&format!("execute review-decision --review .{review} {file}"))?;
             }
@@ -155,7 +167,7 @@ impl Goal {
         self.time(&format!("loop {verb} --action-item {id} --executor e-{id} {flags}")).map(drop)
     }
 
-    fn time(&self, words: &str) -> Result<(Duration, Vec<u8>)> {
+    fn time(&self, words: &str) -> Result<(Reading, Vec<u8>)> {
         stopwatch::time(self.sandbox.bare(&self.program).args(words.split_whitespace()).arg(GOAL))
     }
 }

@@ -3,12 +3,12 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Work, print_row, stopwatch};
+use super::stopwatch::{self, Reading};
+use super::{Bench, Part, table};
 use crate::{files, sandbox::Sandbox};
 
 const TRACES: [usize; 2] = [0, 100_000];
@@ -16,7 +16,7 @@ const MODULES: usize = 100;
 const FILES: usize = 2000;
 
 /// A hook's tool, the member of its input, and a value in the scope and one outside it.
-type Call = (&'static str, &'static str, [&'static str; 2]);
+type Call<'a> = (&'a str, &'a str, [&'a str; 2]);
 
 const CALLS: [(&str, Call); 2] = [
     ("a file write", ("Write", "file_path", ["src/notes.txt", "docs/notes.txt"])),
@@ -26,53 +26,56 @@ const CALLS: [(&str, Call); 2] = [
     ),
 ];
 
-pub(super) fn run(programs: &[PathBuf], is_wanted: impl Fn(Work) -> bool) -> Result<()> {
+pub(super) fn run(bench: &Bench) -> Result<()> {
+    let programs = bench.with_peer("tp")?;
+    let row = |work: &str, readings: &[Reading]| table::row(work, &["the original"], readings);
+    table::beside_peers("`tp`");
     let each = |make: &dyn Fn(&Path) -> Result<Project>| {
         programs.iter().map(|program| make(program)).collect::<Result<Vec<_>>>()
     };
-    let needs_contract = is_wanted(Work::TpScreen) || is_wanted(Work::TpStatus);
-    for events in TRACES.into_iter().filter(|_| needs_contract) {
+    for events in TRACES.into_iter().filter(|_| bench.wants(Part::Hook)) {
         let projects = each(&|program| Project::under_contract(program, events))?;
-        let size = format!("{events} events in the trace");
-        for (name, call) in CALLS.into_iter().filter(|_| is_wanted(Work::TpScreen)) {
-            let medians = stopwatch::medians(&projects, |project| project.screen(call))?;
-            print_row(Work::TpScreen, &format!("{name}; {size}"), &medians);
+        let size = format!("{} events in the trace", table::count(events));
+        let long = long_command();
+        let long = [("a shell script of 300 lines", ("Bash", "command", [&*long, ""]))];
+        for (name, call) in CALLS.into_iter().chain(long) {
+            let readings = stopwatch::medians(&projects, |project| project.screen(call))?;
+            row(&format!("`screen`, {name}, {size}"), &readings);
         }
-        if is_wanted(Work::TpStatus) {
-            let medians =
-                stopwatch::medians(&projects, |project| Ok(project.time(&["status"])?.0))?;
-            print_row(Work::TpStatus, &size, &medians);
-        }
+        let readings = stopwatch::medians(&projects, |project| Ok(project.time(&["status"])?.0))?;
+        row(&format!("`status`, {size}"), &readings);
     }
-    if is_wanted(Work::TpGraphScan) {
+    if bench.wants(Part::Graph) {
         let projects = each(&Project::with_sources)?;
-        let first = stopwatch::medians(&projects, Project::first_scan)?;
-        print_row(Work::TpGraphScan, &format!("{FILES} files, first scan"), &first);
-        let again = stopwatch::medians(&projects, Project::scan)?;
-        print_row(Work::TpGraphScan, &format!("{FILES} files, scanned before"), &again);
+        let scan = format!("`graph scan` of {} files", table::count(FILES));
+        row(&scan, &stopwatch::medians(&projects, Project::first_scan)?);
+        row(&format!("{scan}, scanned before"), &stopwatch::medians(&projects, Project::scan)?);
     }
     Ok(())
 }
 
+/// As agents write them: a file from a here-document, and then many steps.
+fn long_command() -> String {
+    let step = |n| format!("grep -rn \"add{n}\" src | sort -u | head -n {n} > src/found{n}.txt\n");
+    let steps: String = (1..=100).map(step).collect();
+    format!("cat > src/new.py <<'END'\n{}END\n{steps}", "def add(a, b): return a + b\n".repeat(198))
+}
+
 /// One contender's repository and home.
 struct Project {
-    program: PathBuf,
+    /// What starts the program.
+    words: Vec<PathBuf>,
     sandbox: Sandbox,
 }
 
 impl Project {
     fn new(program: &Path, sources: impl Iterator<Item = (String, String)>) -> Result<Self> {
-        let mut sandbox = Sandbox::new("bench", program.parent().unwrap_or(program))?;
-        sandbox.set("HOME", sandbox.path(""));
-        sandbox.set("TASKPLANE_HOME", sandbox.path("store"));
-        // The peer may keep its compiled modules, even if its own folder is read-only.
-        sandbox.set("PYTHONDONTWRITEBYTECODE", "");
-        sandbox.set("PYTHONPYCACHEPREFIX", sandbox.path("bytecode"));
+        let sandbox = Sandbox::for_bench(program)?;
         for (name, text) in sources {
             files::write(&sandbox.project().join(name), &text)?;
         }
         sandbox.commit()?;
-        Ok(Self { program: program.into(), sandbox })
+        Ok(Self { words: super::words_to_run(program)?, sandbox })
     }
 
     fn under_contract(program: &Path, events: usize) -> Result<Self> {
@@ -94,19 +97,18 @@ impl Project {
         project.settle()
     }
 
-    /// Otherwise the first timed fsync would wait for all that was written so far.
     fn settle(self) -> Result<Self> {
-        self.sandbox.succeed("sync --file-system .").map(|_| self)
+        self.sandbox.settle().map(|()| self)
     }
 
-    fn screen(&self, (tool, member, [inside, _]): Call) -> Result<Duration> {
-        let (elapsed, is_refused) = self.ask(tool, member, inside)?;
+    fn screen(&self, (tool, member, [inside, _]): Call) -> Result<Reading> {
+        let (reading, is_refused) = self.ask(tool, member, inside)?;
         ensure!(!is_refused, "the hook refused `{inside}`");
-        Ok(elapsed)
+        Ok(reading)
     }
 
-    /// The hook's time, and whether it refused.
-    fn ask(&self, tool: &str, member: &str, value: &str) -> Result<(Duration, bool)> {
+    /// The hook's reading, and whether it refused.
+    fn ask(&self, tool: &str, member: &str, value: &str) -> Result<(Reading, bool)> {
         let event = json!({
             "hook_event_name": "PreToolUse", "cwd": self.sandbox.project(),
             "tool_name": tool, "tool_input": { member: value },
@@ -114,14 +116,14 @@ impl Project {
         let path = self.sandbox.path("event.json");
         files::write(&path, &event.to_string())?;
         let input = File::open(path)?.into();
-        let (elapsed, stdout) = stopwatch::time_with_input(&mut self.command(&["screen"]), input)?;
+        let (reading, stdout) = stopwatch::time_with_input(&mut self.command(&["screen"]), input)?;
         let reply: Value = serde_json::from_slice(&stdout).unwrap_or_default();
-        Ok((elapsed, reply["decision"] == "block"))
+        Ok((reading, reply["decision"] == "block"))
     }
 
     /// Removes every place in which a scan could keep what it has learned.
-    fn first_scan(&self) -> Result<Duration> {
-        for folder in ["store", "cache", "project/.taskplane"].map(|name| self.sandbox.path(name)) {
+    fn first_scan(&self) -> Result<Reading> {
+        for folder in [".taskplane", "cache", "project/.taskplane"].map(|name| self.sandbox.path(name)) {
             if folder.exists() {
                 fs::remove_dir_all(folder)?;
             }
@@ -129,23 +131,21 @@ impl Project {
         self.scan()
     }
 
-    fn scan(&self) -> Result<Duration> {
-        let (elapsed, stdout) = self.time(&["graph", "scan"])?;
+    fn scan(&self) -> Result<Reading> {
+        let (reading, stdout) = self.time(&["graph", "scan"])?;
         let report: Value = serde_json::from_slice(&stdout).context("unreadable report")?;
         let has_edges = report["edges"].as_u64().is_some_and(|edges| edges > 0);
         ensure!(report["files"] == FILES && has_edges, "the scan is not whole: {report}");
-        Ok(elapsed)
+        Ok(reading)
     }
 
-    fn time(&self, args: &[&str]) -> Result<(Duration, Vec<u8>)> {
+    fn time(&self, args: &[&str]) -> Result<(Reading, Vec<u8>)> {
         stopwatch::time(&mut self.command(args))
     }
 
     fn command(&self, args: &[&str]) -> Command {
-        let is_script = self.program.extension().is_some_and(|extension| extension == "py");
-        let mut command =
-            self.sandbox.bare(if is_script { "python3".as_ref() } else { &self.program });
-        command.args(is_script.then_some(&self.program)).args(args);
+        let mut command = self.sandbox.bare(&self.words[0]);
+        command.args(&self.words[1..]).args(args);
         command
     }
 }

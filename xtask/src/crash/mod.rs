@@ -4,7 +4,7 @@
 //! kills a real run or fills its disk, and a trace that is replayed on a [model](disk) gives the
 //! power cuts. [`trial`] judges what is left.
 
-mod commands;
+
 mod cuts;
 mod disk;
 mod outcome;
@@ -33,7 +33,7 @@ use self::trial::{Recording, Trial};
 use self::{disk::Change, rules::Rules, trace::Actor};
 use crate::tally::Tally;
 use crate::workspace::Workspace;
-use crate::{child, files};
+use crate::{child, commands, files};
 
 #[derive(Args)]
 pub(crate) struct Options {

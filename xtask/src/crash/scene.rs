@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{Read, Write};
-use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
 use std::time::SystemTime;
@@ -19,9 +19,9 @@ use loopgate_store::Store;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::{commands, tree::Tree};
+use super::tree::Tree;
 use crate::child::{self, Output, Variables};
-use crate::files;
+use crate::{commands, files};
 use crate::sandbox::quote;
 
 /// The hidden task that calls [`stand_in()`].
@@ -76,9 +76,8 @@ impl Theatre {
         let root = files::absolute(self.0.path())?;
         for name in names {
             let (xtask, real) = (format!("/proc/{}/exe", process::id()), programs.join(name));
-            let line = format!("{xtask} {STAND_IN} {} {} -- \"$@\"", quote(&root)?, quote(real)?);
-            files::write(&root.join("bin").join(name), &format!("#!/bin/sh\nexec {line}\n"))?;
-            fs::set_permissions(root.join("bin").join(name), Permissions::from_mode(0o755))?;
+            let line = format!("{xtask} {STAND_IN} {} {} --", quote(&root)?, quote(real)?);
+            files::write_wrapper(&root.join("bin").join(name), &line)?;
         }
         fs::create_dir(root.join("scenes"))?;
         fs::write(root.join("wanted"), postcard::to_stdvec(wanted)?)?;

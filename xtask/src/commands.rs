@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 /// Every command of `program` that `--help` shows, such as `tp loop gate`.
-pub(super) fn of(folder: &Path, program: &str) -> Result<BTreeSet<String>> {
+pub(crate) fn of(folder: &Path, program: &str) -> Result<BTreeSet<String>> {
     let (mut commands, mut unasked) = (BTreeSet::new(), vec![program.to_owned()]);
     while let Some(command) = unasked.pop() {
         let mut ask = Command::new(folder.join(program));
@@ -15,21 +15,21 @@ pub(super) fn of(folder: &Path, program: &str) -> Result<BTreeSet<String>> {
         let help =
             String::from_utf8(output.with_context(|| format!("cannot run {program}"))?.stdout)?;
         unasked.extend(subcommands(&help).map(|name| format!("{command} {name}")));
-        let needs_more = help.contains("\nCommands:\n") && help.contains(" <COMMAND>\n");
+        let needs_more = subcommands(&help).next().is_some() && help.contains(" <COMMAND>\n");
         commands.extend((!needs_more).then_some(command));
     }
     Ok(commands)
 }
 
 fn subcommands(help: &str) -> impl Iterator<Item = &str> {
-    let list = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    (list.take_while(|line| !line.is_empty()))
+    let is_list = |part: &&str| !part.starts_with("Example") && part.lines().next().is_some_and(|head| head.ends_with(':'));
+    (help.split("\n\n").filter(is_list).flat_map(str::lines))
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !matches!(*name, "" | "help"))
+        .filter(|name| name.starts_with(char::is_alphabetic) && *name != "help")
 }
 
 /// Which of the `commands` a command line calls. One that asks for help calls none.
-pub(super) fn called(commands: &[&String], program: &str, arguments: &[String]) -> String {
+pub(crate) fn called(commands: &[&String], program: &str, arguments: &[String]) -> String {
     let mut name = program.to_owned();
     for argument in arguments {
         let (longer, group) = (format!("{name} {argument}"), format!("{name} {argument} "));
