@@ -203,7 +203,7 @@ impl Goal {
                         "Check the tasks together, as one change, against {proposal}."
                     )),
                 );
-                let failed = self.verification()?.last.filter(|last| last.status.is_failure());
+                let failed = self.unexplained_failure()?;
                 page.section(
                     "Verification has failed; find the cause",
                     &failed

@@ -11,7 +11,7 @@ use serde_with::skip_serializing_none;
 use super::journal::Journal;
 use super::tree::Tree;
 use super::{LoopClaim, or_default, report};
-use crate::Goal;
+use crate::{Goal, ReviewDispatch};
 
 const JOURNAL: Journal = Journal("verification");
 
@@ -219,6 +219,28 @@ impl Goal {
             satisfied: passes().flat_map(|it| it.satisfies.clone()).collect(),
             last: records.last().cloned(),
         })
+    }
+
+    /// Whether a verification has failed since `review` was asked for, whatever came after it.
+    pub(crate) fn has_failed_since(&self, review: &ReviewDispatch) -> Result<bool> {
+        let records: Vec<Record> = JOURNAL.read(&self.desk)?;
+        let is_last_known = |it: &Record| review.after_verification_id.as_ref() == Some(&it.id);
+        let has_failed = |it: &Record| it.status.is_failure();
+        // The journal's order holds even if the clock went back.
+        Ok(match records.iter().position(is_last_known) {
+            Some(at) => records[at + 1..].iter().any(has_failed),
+            None => records.iter().any(|it| has_failed(it) && it.recorded_at >= review.assigned_at),
+        })
+    }
+
+    /// The latest failure, unless it is of other files and a later run has been recorded.
+    pub(crate) fn unexplained_failure(&self) -> Result<Option<Record>> {
+        let mut records: Vec<Record> = JOURNAL.read(&self.desk)?;
+        let Some(at) = records.iter().rposition(|it| it.status.is_failure()) else {
+            return Ok(None);
+        };
+        let stands = at + 1 == records.len() || records[at].tree.is_same(&self.tree()?);
+        Ok(stands.then(|| records.swap_remove(at)))
     }
 
     /// Brings the status in `verification-evidence.json` up to date.

@@ -157,6 +157,9 @@ impl Goal {
         if let Some(cause) = self.drift(scope, graph, &record, decision)? {
             return Ok(Err(cause));
         }
+        if scope == Scope::Final && decision.is_approved() && self.has_failed_since(&record)? {
+            return Ok(Err("a verification has failed since".to_owned()));
+        }
         let sidecar = files::findings_of(&artifact);
         let findings = match self.desk.bytes(&sidecar) {
             Err(Error::Refused(cause)) => return Ok(Err(cause)),

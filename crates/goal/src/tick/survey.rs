@@ -160,12 +160,6 @@ impl Goal {
     /// Every task is approved, so what is left is the final review and the verification.
     fn plan_closeout(&mut self, config: &Config) -> Result<Plan> {
         let review = self.standing(&Scope::Final)?;
-        let failed = self.verification()?.last.filter(|last| last.status.is_failure());
-        let has_failed_since =
-            failed.zip(review.dispatch.as_ref()).is_some_and(|(failed, asked)| {
-                asked.after_verification_id.as_ref() != Some(&failed.id)
-                    && failed.recorded_at >= asked.assigned_at
-            });
         Ok(match review.decision {
             Decision::NeedsChanges => match self.course_of_change(&review, config)? {
                 Course::Repair(context) => Plan::Issue(Work::Wave(context)),
@@ -180,9 +174,7 @@ impl Goal {
                     "The final review is BLOCKED. Deal with what {file} names, set its `decision` to PENDING, and run `{run} --once`."
                 ))
             }
-            decision if decision == Decision::Pending || has_failed_since => {
-                Plan::Issue(Work::Reviews(vec![Scope::Final], Vec::new()))
-            }
+            Decision::Pending => Plan::Issue(Work::Reviews(vec![Scope::Final], Vec::new())),
             _ => self
                 .failing_checks()?
                 .map_or(Plan::Done, |failing| Plan::Issue(Work::Verification(failing))),
