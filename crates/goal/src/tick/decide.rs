@@ -180,6 +180,8 @@ impl Snapshot<'_> {
 
     fn again(&self, is_due: fn(&Stuck) -> bool) -> Option<Work> {
         let due = self.stuck.iter().filter(|(_, stuck)| is_due(stuck)).map(|(at, _)| *at);
+        // The prerequisite's own repair, retry or gate comes first.
+        let due = due.filter(|at| !self.schedule.builds_on_unsettled(self.graph, *at));
         let live = self
             .schedule
             .running

@@ -78,20 +78,30 @@ impl Schedule {
         schedule
     }
 
+    /// Why nothing may be built on the task at `needed` yet.
+    fn hold(&self, graph: &TaskGraph, needed: usize, gating: ReviewGating) -> Option<String> {
+        let task = &graph.tasks()[needed];
+        let review = task.review.unwrap_or(Decision::Pending);
+        let is_trusted = review.is_approved()
+            || (gating == ReviewGating::Optimistic && review == Decision::Pending);
+        match task.status.is_done() {
+            _ if self.deferred.contains(&needed) => None,
+            false => Some(format!("waiting_for:{}", task.id)),
+            true => (!is_trusted).then(|| format!("waiting_for_task_review:{}", task.id)),
+        }
+    }
+
     fn obstacle(&self, graph: &TaskGraph, at: usize, gating: ReviewGating) -> Option<String> {
-        let tasks = graph.tasks();
-        let holds_up = |needed: &usize| {
-            let task = &tasks[*needed];
-            let review = task.review.unwrap_or(Decision::Pending);
-            let is_trusted = review.is_approved()
-                || (gating == ReviewGating::Optimistic && review == Decision::Pending);
-            match task.status.is_done() {
-                _ if self.deferred.contains(needed) => None,
-                false => Some(format!("waiting_for:{}", task.id)),
-                true => (!is_trusted).then(|| format!("waiting_for_task_review:{}", task.id)),
-            }
-        };
+        let holds_up = |needed: &usize| self.hold(graph, *needed, gating);
         graph.dependencies(at).iter().find_map(holds_up).or_else(|| self.clash(graph, at))
+    }
+
+    /// Whether the task at `at` builds on one that is rejected or has been reopened.
+    ///
+    /// A missing review does not count, since it may be waiting for this very task to end.
+    pub(crate) fn builds_on_unsettled(&self, graph: &TaskGraph, at: usize) -> bool {
+        let holds_up = |needed: usize| self.hold(graph, needed, ReviewGating::Optimistic).is_some();
+        graph.prerequisites(at).into_iter().any(holds_up)
     }
 
     pub(crate) fn clash(&self, graph: &TaskGraph, at: usize) -> Option<String> {
