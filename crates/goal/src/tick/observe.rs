@@ -1,7 +1,7 @@
 //! Looking at the batch that is out. An executor's word settles nothing without its evidence.
 
 use loopgate_change::Result;
-use loopgate_core::Millis;
+use loopgate_core::{Millis, text};
 use loopgate_harness::Config;
 use loopgate_papers::Decision;
 
@@ -161,48 +161,61 @@ impl Goal {
         ended.map_or(Ok(false), |batch| self.settle(batch, state).map(|()| true))
     }
 
+    /// What the evidence of `item` holds against the work.
+    fn objection(&self, item: &Item) -> Result<Option<String>> {
+        Ok(match item.kind {
+            Kind::Implementation => {
+                let record = self.dispatches()?.iter().find(|it| it.id == item.usage_key);
+                record.filter(|it| !it.is_done()).map(|it| {
+                    let why = it.summary.as_deref().unwrap_or("no reason was given");
+                    format!("{} is {}: {why}", it.task_id, it.status)
+                })
+            }
+            Kind::PlanningRepair => None,
+            Kind::Verification => {
+                let failed = self.verification()?.last.filter(|it| it.status.is_failure());
+                failed.map(|it| format!("{} recorded {} for `{}`", item.id, it.status, it.command))
+            }
+            Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => {
+                let Some(scope) = self.scope_of(item)? else { return Ok(None) };
+                let review = self.standing(&scope)?;
+                let ids = text::listed(review.findings.iter().map(|it| &it.id));
+                let ids = if ids.is_empty() { "no findings" } else { ids.as_str() };
+                matches!(review.decision, Decision::NeedsChanges | Decision::Blocked)
+                    .then(|| format!("{} decided {}: {ids}", item.id, review.decision))
+            }
+        })
+    }
+
+    /// Takes in a batch that has ended. All that went wrong in it becomes the feedback.
     fn settle(&mut self, mut batch: Pending, state: &mut LoopState) -> Result<()> {
-        let (action, kind, mut gaps) = (batch.action_id.clone(), batch.kind, Vec::new());
-        let has_failure = batch.item_states.iter().any(|it| it.status != ItemStatus::Completed);
-        for (item, _) in batch.each().filter(|(_, it)| it.status == ItemStatus::Completed) {
+        let (action, kind, mut notes) = (batch.action_id.clone(), batch.kind, Vec::new());
+        let (mut has_failure, mut has_gap) = (false, false);
+        for (item, it) in batch.each() {
+            if it.status != ItemStatus::Completed {
+                let words = it.summary.as_deref().unwrap_or("no summary");
+                notes.push(format!("{} {}: {words}", item.id, it.status));
+                has_failure = true;
+                continue;
+            }
             match self.evidence_gap(&action, item)? {
                 None if kind == Kind::PlanningRepair => self.finish_planning_repair()?,
-                None => {}
+                None => notes.extend(self.objection(item)?),
                 Some(gap) => {
                     let summary = format!("{} ended without its evidence: {gap}", item.id);
                     self.release(&action, item, &summary)?;
-                    gaps.push(summary);
+                    notes.push(summary);
+                    has_gap = true;
                 }
             }
         }
         // No task moves when a verifier runs, so only this count ends a verification that keeps failing.
-        if !gaps.is_empty()
+        if has_gap
             || (kind == Kind::Verification && !has_failure && self.failing_checks()?.is_some())
         {
             state.count_failure();
         }
-        let is_blocked = |it: &&Dispatch| {
-            batch.items.iter().any(|item| item.usage_key == it.id) && !it.is_done()
-        };
-        let blocked = self
-            .dispatches()?
-            .iter()
-            .filter(is_blocked)
-            .filter(|_| gaps.is_empty() && !has_failure);
-        let blocked: Vec<_> = blocked
-            .map(|it| {
-                format!(
-                    "{} is {}: {}",
-                    it.task_id,
-                    it.status,
-                    it.summary.as_deref().unwrap_or("no reason was given")
-                )
-            })
-            .collect();
-        gaps.extend(blocked);
-        if !gaps.is_empty() || !has_failure {
-            state.last_feedback = (!gaps.is_empty()).then(|| gaps.join("; "));
-        }
+        state.last_feedback = (!notes.is_empty()).then(|| notes.join("; "));
         Ok(())
     }
 }
