@@ -139,7 +139,7 @@ impl Goal {
         Ok(self.loop_state()?.pending_controller_action.filter(|it| it.kind == Kind::Verification))
     }
 
-    /// While a verification action is pending, only its executor may record, and only once.
+    /// While a verification action is pending, only its executor may record, and only one result.
     pub(super) fn check_claim(&self, attempt: &Attempt, tree: &Tree) -> Result<()> {
         let pending = match (self.pending_verification()?, &attempt.claim) {
             (Some(pending), _) => pending,

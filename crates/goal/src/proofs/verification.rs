@@ -323,7 +323,8 @@ impl Goal {
         }
         let word = status.as_str();
         record.id = JOURNAL.append(&mut self.desk, word, word, &record, &record.report())?;
-        if let Some(claim) = claim {
+        // A run that was left out settles nothing, so its verifier may still record one.
+        if let Some(claim) = claim.filter(|_| status != VerificationStatus::Skipped) {
             self.update_verification_binding(&claim.action_id, super::BindingEvent::Completed)?;
         }
         Ok(record)

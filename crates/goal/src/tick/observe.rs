@@ -5,7 +5,7 @@ use loopgate_core::{Millis, text};
 use loopgate_harness::Config;
 use loopgate_papers::Decision;
 
-use crate::proofs::BindingEvent;
+use crate::proofs::{BindingEvent, Verification, VerificationStatus};
 use crate::state::Entry;
 use crate::{Dispatch, Ending, Goal, Item, ItemStatus, Kind, LoopState, Pending, Scope, files};
 
@@ -38,11 +38,18 @@ impl Goal {
             }
             Kind::PlanningRepair => self.planning_repair_gap()?,
             Kind::Verification => {
-                let last = self.verification()?.last;
-                unless(
-                    last.is_some_and(|it| it.loop_action_id.as_deref() == Some(action)),
-                    "its verifier has not run `ospec execute verify`",
-                )
+                let Verification { last, is_fresh_pass, .. } = self.verification()?;
+                let own = last.filter(|it| it.loop_action_id.as_deref() == Some(action));
+                match own.map(|it| it.status) {
+                    None => unless(false, "its verifier has not run `ospec execute verify`"),
+                    Some(VerificationStatus::Skipped) => {
+                        unless(false, "its verifier has recorded no PASSED, FAILED or BLOCKED")
+                    }
+                    Some(VerificationStatus::Passed) => {
+                        unless(is_fresh_pass, "its pass is not of the present files and commit")
+                    }
+                    Some(VerificationStatus::Failed | VerificationStatus::Blocked) => None,
+                }
             }
             Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => {
                 let Some(scope) = self.scope_of(item)? else {
