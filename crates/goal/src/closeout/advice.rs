@@ -89,9 +89,7 @@ impl Goal {
     pub fn feedback(&mut self, summary: Option<&str>) -> Result<Advice> {
         let review = self.facts()?.final_review;
         let (status, action, next) = match review.decision {
-            Decision::Pending => {
-                ("pending", "wait", self.review_remedy("The final review", &review)?)
-            }
+            Decision::Pending => ("pending", "wait", self.review_remedy(None, &review)?),
             Decision::Approved | Decision::ApprovedWithConcerns => (
                 "ready",
                 "accept",

@@ -50,7 +50,7 @@ impl Goal {
         checks.add("goal.planning_preflight", "both are current", self.preflight_obstacle()?);
 
         let review = &facts.final_review;
-        let remedy = self.review_remedy("The final review", review)?;
+        let remedy = self.review_remedy(None, review)?;
         let is_missing = !self.desk.exists(FINAL_REVIEW)?;
         let failure = (is_missing || !review.decision.is_approved()).then(|| remedy.clone());
         checks.add("final-review.md.decision", "it approves", failure);
@@ -87,7 +87,8 @@ impl Goal {
             // Reconciling has just recomputed each decision, so only a failure needs its cause.
             let failure = match task.review.filter(|decision| !decision.is_approved()) {
                 Some(_) => {
-                    Some(self.review_remedy("Its review", &self.standing(&Scope::Task(index))?)?)
+                    let standing = self.standing(&Scope::Task(index))?;
+                    Some(self.review_remedy(Some(task.id.as_str()), &standing)?)
                 }
                 None => None,
             };

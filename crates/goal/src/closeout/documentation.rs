@@ -99,8 +99,11 @@ impl Goal {
                     format!("{} was to update {path}, but no change of its own is left; run `{}`", id(task), retry(task))
                 }
                 Some(Fault::Drifted(task)) => {
-                    let (id, then) = (id(task), self.tick_or("execute review")?);
-                    format!("{path} changed after {id} finished, unreviewed; undo that, or run `{then}` to review it")
+                    // No tick reviews a task again while its approval holds, as after a dependent's edit.
+                    let is_settled = self.has_loop()? && graph.tasks()[task].is_accepted();
+                    let id = id(task).as_str();
+                    let then = if is_settled { retry(task) } else { self.review_command(Some(id))? };
+                    format!("{path} changed after {id} finished, unreviewed; undo that, or run `{then}` to have it reviewed")
                 }
             });
         }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use loopgate_change::Result;
-use loopgate_papers::{Decision, GraphStatus, Task, TaskGraph};
+use loopgate_papers::{Decision, GraphStatus, Task, TaskGraph, quote};
 
 use super::worker_status::Workers;
 use crate::proofs::{SideEvidence, Verification, pending_decisions};
@@ -66,5 +66,15 @@ impl Goal {
         } else {
             self.command(manual)
         })
+    }
+
+    /// The command that brings a review that is due: of `task`, or else of the whole change.
+    pub(super) fn review_command(&self, task: Option<&str>) -> Result<String> {
+        match task {
+            Some(id) if !self.has_loop()? => {
+                Ok(format!("{} --task {}", self.command("execute review"), quote(id)))
+            }
+            _ => self.tick_or("execute review"),
+        }
     }
 }

@@ -125,16 +125,14 @@ impl Goal {
                 format!("{id} is {status}; clear its blocker, then run `{retry}`."),
             );
         }
-        let then = self.tick_or("execute review")?;
+        let due = tasks.iter().find(|task| task.status.is_done() && !task.is_accepted());
+        let then = self.review_command(due.map(|task| task.id.as_str()))?;
         at(Stage::Unknown, format!("Finished tasks await review or repair; run `{then}`."))
     }
 
     fn closing(&self, facts: &Facts) -> Result<Position> {
         if !facts.final_review.decision.is_approved() {
-            return at(
-                Stage::NeedsReview,
-                self.review_remedy("The final review", &facts.final_review)?,
-            );
+            return at(Stage::NeedsReview, self.review_remedy(None, &facts.final_review)?);
         }
         if !facts.is_verified() {
             let then = if self.has_loop()? {
@@ -162,9 +160,10 @@ impl Goal {
         )
     }
 
-    /// Why a review does not approve, and how to get one that does.
-    pub(super) fn review_remedy(&self, name: &str, standing: &Standing) -> Result<String> {
-        let then = self.tick_or("execute review")?;
+    /// Why the review of `task`, or else the final one, does not approve, and how to get one that does.
+    pub(super) fn review_remedy(&self, task: Option<&str>, standing: &Standing) -> Result<String> {
+        let name = if task.is_some() { "Its review" } else { "The final review" };
+        let then = self.review_command(task)?;
         Ok(match &standing.void_because {
             Some(cause) => format!("{name} does not count ({cause}); run `{then}` for a new one."),
             None => format!("{name} is {}; run `{then}` to take it further.", standing.decision),
