@@ -93,12 +93,12 @@ impl Goal {
             .map_err(|why| Error::refused(format!("{id} cannot be claimed: {why}")))?;
         let (lease_expires_at, late_by) =
             (it.lease_expires_at, it.claimed_late_by_ms.filter(|_| is_new));
-        let builder = item.task_id.as_ref().and_then(|task| state.builders.get(task));
-        let beat = Beat {
-            lease_expires_at,
-            late_by,
-            is_own_work: item.kind.is_review() && builder.is_some_and(|id| id == executor),
-        };
+        let is_own_work = state.builders.iter().any(|(task, builder)| {
+            let is_judged = item.kind == Kind::FinalReview
+                || (item.kind == Kind::TaskReview && item.task_id.as_ref() == Some(task));
+            is_judged && builder == executor
+        });
+        let beat = Beat { lease_expires_at, late_by, is_own_work };
         if let Some(task) = item.task_id.filter(|_| item.kind == Kind::Implementation) {
             state.builders.insert(task, executor.to_owned());
         }

@@ -213,7 +213,7 @@ impl Command {
                 let beat =
                     at.update(context, |goal| goal.heartbeat(&action_item, &executor, lease))?;
                 if beat.is_own_work {
-                    context.warn(&format!("{executor} built this task, so its review is not independent; finalize will say so"))?;
+                    context.warn(&format!("{executor} built what it is to review, so the review is not independent; finalize will say so"))?;
                 }
                 beat.late_by
                     .map(|late| context.warn(&format!("the claim came {late} late")))

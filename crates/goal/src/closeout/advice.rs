@@ -58,7 +58,7 @@ impl Goal {
         let next = format!("Run `{finalize}`, and commit only after that.");
         let (facts, position) = self.synced()?;
         let mut advice = Advice::unless(self.obstacles_in(&facts, position)?, next);
-        advice.warnings = self.notes_on(&facts.verification)?;
+        advice.warnings = self.notes_on(&facts.verification);
         let mut commands = vec![finalize];
         if let Some(git) = self.git()? {
             commands.extend(["git add --all".to_owned(), "git commit".to_owned()]);

@@ -36,12 +36,24 @@ impl Goal {
 
     /// Which evidence the engine saw for itself, and which it was only told of.
     pub fn evidence_notes(&self) -> Result<Vec<String>> {
-        self.notes_on(&self.verification()?)
+        Ok(self.notes_on(&self.verification()?))
     }
 
-    pub(super) fn notes_on(&self, verification: &Verification) -> Result<Vec<String>> {
+    /// Names the reviews that are not independent. Damage to the loop's state must not hide the rest.
+    fn own_review_note(&self) -> Option<String> {
+        let own = match self.loop_state() {
+            Ok(state) => text::listed(state.self_reviews),
+            Err(cause) => return Some(format!("Who made the reviews is not known: {cause}")),
+        };
+        (!own.is_empty())
+            .then(|| format!("These reviews were made by the worker whose work they judge: {own}."))
+    }
+
+    pub(super) fn notes_on(&self, verification: &Verification) -> Vec<String> {
         let Some(last) = &verification.last else {
-            return Ok(vec!["No verification is recorded.".to_owned()]);
+            let mut notes = vec!["No verification is recorded.".to_owned()];
+            notes.extend(self.own_review_note());
+            return notes;
         };
         let run = format!("The last verification, `{}` ({}),", last.command, last.status);
         let mut notes = vec![if last.is_engine_run() {
@@ -55,15 +67,10 @@ impl Goal {
         if !reported.is_empty() {
             notes.push(format!("These requirements were met only by reported runs: {reported}."));
         }
-        let own = text::listed(self.loop_state()?.self_reviews);
-        if !own.is_empty() {
-            notes.push(format!(
-                "These reviews were made by the worker whose work they judge: {own}."
-            ));
-        }
+        notes.extend(self.own_review_note());
         notes.push(
             "Worker reports, reviews, and any TDD and debug evidence are only reported.".to_owned(),
         );
-        Ok(notes)
+        notes
     }
 }

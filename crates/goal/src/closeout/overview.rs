@@ -77,7 +77,7 @@ impl Goal {
             counts,
             tasks: facts.task_lines().collect(),
             waiting: waiting.collect(),
-            evidence: self.notes_on(&facts.verification)?,
+            evidence: self.notes_on(&facts.verification),
             advice: self.position(&facts)?.advice(&facts),
         })
     }

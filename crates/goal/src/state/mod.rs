@@ -116,7 +116,7 @@ pub struct LoopState {
     pub pending_controller_action: Option<Pending>,
     /// Who last worked on each task.
     pub(crate) builders: BTreeMap<String, String>,
-    /// The review items that were claimed under the id of their task's worker.
+    /// The review items that were claimed under the id of a worker whose work they judge.
     pub(crate) self_reviews: BTreeSet<String>,
     pub(crate) repeated_failure: Repeats,
     pub(crate) repeated_blocker: Repeats,
