@@ -198,7 +198,7 @@ impl Desk {
         Ok(obstacles)
     }
 
-    /// All that keeps a classic change out of the archive.
+    /// What a classic change's documents and state hold against the archive. Decisions are not read.
     pub fn classic_obstacles(&self) -> Result<Vec<String>> {
         let failed = self.classic_checks()?.into_iter().filter(Check::has_failed);
         Ok(failed.map(|check| check.message).chain(self.gate_obstacles()?).collect())

@@ -5,6 +5,7 @@ use loopgate_change::{Change, Check, Desk, Error, Forced, Result, refuse};
 use loopgate_core::json::Unknown;
 use loopgate_papers::quote;
 
+use crate::proofs::decision_obstacle;
 use crate::{Goal, files};
 
 /// How often a change is judged afresh when its state is edited under the checks.
@@ -44,7 +45,8 @@ fn assess(change: &Change, is_dry: bool) -> Result<(Desk, Vec<String>)> {
         return Ok((goal.into_desk(), obstacles));
     }
     let desk = if is_dry { change.rehearse() } else { change.open() }?;
-    let obstacles = desk.classic_obstacles()?;
+    let mut obstacles = desk.classic_obstacles()?;
+    obstacles.extend(decision_obstacle(&desk)?);
     Ok((desk, obstacles))
 }
 
