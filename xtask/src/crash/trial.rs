@@ -18,6 +18,19 @@ use crate::files;
 /// More than any file in a tree, so that the log has every byte.
 const WHOLE_WRITES: usize = 2 << 20;
 
+/// What the parser, `ospec` and the shell say of a command line that they cannot run.
+///
+/// Exit codes do not tell: a view may rightly be refused, and a pipe hides them.
+const MISUSE: [&str; 4] =
+    ["try '--help'", "there is no action", "is not provided by this program", ": not found"];
+
+/// The lines that `view` has printed. A usage error is the same before and after any commit.
+fn shown(view: &str, output: &Output) -> Result<Vec<String>> {
+    let is_misused = MISUSE.iter().any(|words| output.stderr.contains(words));
+    ensure!(!is_misused, "the view `{view}` is no valid command\n{}", output.transcript());
+    Ok(lines(&format!("{}\n{}", output.stdout, output.stderr)))
+}
+
 /// One run of a scene with no cut.
 pub(super) struct Recording {
     pub(super) steps: Vec<Step>,
@@ -223,8 +236,7 @@ impl<'a> Trial<'a> {
         self.scene.restore(left)?;
         let views = self.rules.views.get(&self.scene.program).map_or(&[][..], Vec::as_slice);
         let look = || -> Result<Vec<_>> {
-            let shown = |output: Output| lines(&format!("{}\n{}", output.stdout, output.stderr));
-            views.iter().map(|view| self.scene.shell(view).map(shown)).collect()
+            views.iter().map(|view| shown(view, &self.scene.shell(view)?)).collect()
         };
         let (untouched, early) = (self.scene.read()?, look()?);
         let after = self.scene.read()?;
@@ -236,5 +248,24 @@ impl<'a> Trial<'a> {
             ensure!(early == late, "`{view}` sees half a commit: it {}", contrast(&early, &late));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_view_may_be_refused_but_not_misspelt() {
+        for (stderr, is_valid) in [
+            ("", true),
+            ("✗ /work is in no OSpec project; make one with `ospec init`", true),
+            ("✗ unexpected argument '--json' found\n\nFor more information, try '--help'.", false),
+            ("⚠ there is no action `statsu`, so nothing was done", false),
+            ("ospec: 1: opsec: not found", false),
+        ] {
+            let output = Output { exit_code: 1, stdout: String::new(), stderr: stderr.to_owned() };
+            assert_eq!(shown("view", &output).is_ok(), is_valid, "{stderr}");
+        }
     }
 }
