@@ -108,7 +108,8 @@ impl Project {
         let staged =
             view.changed().filter(|(path, exists)| *exists && path.file_name() == "state.json");
         let staged = staged.filter_map(|(path, _)| path.parent());
-        folders.retain(|folder| self.root.join(folder.as_str()).is_dir());
+        // Nor is one whose commit was cut short, so the view is asked.
+        folders.retain(|folder| matches!(view.is_folder(folder), Ok(true)));
         folders.extend(staged.filter(|folder| folder.parent().as_ref() == Some(&bucket)));
         folders.sort_unstable();
         folders.dedup();
