@@ -58,7 +58,7 @@ impl Goal {
         let next = format!("Run `{finalize}`, and commit only after that.");
         let (facts, position) = self.synced()?;
         let mut advice = Advice::unless(self.obstacles_in(&facts, position)?, next);
-        advice.warnings = self.notes_on(&facts.verification)?;
+        advice.warnings = self.notes_on(&facts.verification);
         let mut commands = vec![finalize];
         if let Some(git) = self.git()? {
             commands.extend(["git add --all".to_owned(), "git commit".to_owned()]);
@@ -89,9 +89,7 @@ impl Goal {
     pub fn feedback(&mut self, summary: Option<&str>) -> Result<Advice> {
         let review = self.facts()?.final_review;
         let (status, action, next) = match review.decision {
-            Decision::Pending => {
-                ("pending", "wait", self.review_remedy("The final review", &review)?)
-            }
+            Decision::Pending => ("pending", "wait", self.review_remedy(None, &review)?),
             Decision::Approved | Decision::ApprovedWithConcerns => (
                 "ready",
                 "accept",
