@@ -69,6 +69,7 @@ const PURE_LIBRARIES: &[&str] = &[
     "regex-lite",
     "ryu-js",
     "saphyr-parser",
+    "schemars",
     "serde",
     "sha2",
     "shlex",

@@ -50,7 +50,7 @@ impl FromStr for Digest {
     }
 }
 
-crate::serde_as_text!(Digest);
+crate::serde_as_text!(Digest, "pattern" = "^[0-9a-f]{64}$");
 
 /// The SHA-256 of `bytes` in lower-case hex, for the files in which other programs expect that.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {

@@ -1,5 +1,6 @@
 //! The one place where JSON is read from bytes and written back.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
@@ -90,7 +91,8 @@ pub fn line(value: &impl Serialize) -> String {
 }
 
 /// The members of an object that its type does not name, kept so that a rewrite loses none.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline, description = "")]
 pub struct Unknown(Map<String, Value>);
 
 impl Unknown {
@@ -152,7 +154,8 @@ impl Unknown {
 }
 
 /// A value that belongs to a user: it is carried, compared and shown, but never interpreted.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline, description = "")]
 pub struct Opaque(Value);
 
 impl Opaque {

@@ -17,11 +17,25 @@ pub mod words;
 pub use digest::{Digest, hex, sha256};
 pub use name::{InvalidName, Name, RunId, TaskId};
 pub use path::{InvalidPath, RelPath, is_bytecode};
+#[doc(hidden)]
+pub use schemars;
 pub use time::{InvalidDuration, InvalidTimestamp, Millis, Period, Timestamp};
 
 /// Stores a type as the text of its `Display`, and reads it back with its `FromStr`.
+///
+/// The keywords after it say, in JSON Schema, what that text looks like.
 macro_rules! serde_as_text {
-    ($type:ty) => {
+    ($type:ty, $($keyword:literal = $value:expr),+) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", $($keyword: $value),+ })
+            }
+        }
+
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -58,7 +72,8 @@ macro_rules! words {
         $($(#[$variant_meta:meta])* $variant:ident = $word:literal $(| $former:literal)*,)+
     }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize)]
+        #[derive(serde::Serialize, $crate::schemars::JsonSchema)]
+        #[schemars(crate = "loopgate_core::schemars")]
         $(#[$meta])*
         $vis enum $name {
             $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+

@@ -5,6 +5,7 @@ use crate::Timestamp;
 /// Leaves room for a stamp and an extension in a 255-byte file name.
 const MAX_NAME_LEN: usize = 200;
 const MAX_SLUG_LEN: usize = 48;
+const NAME_PATTERN: &str = "^[A-Za-z0-9][A-Za-z0-9._-]*$";
 
 /// A text that cannot serve as a name.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,7 +53,7 @@ macro_rules! name_type {
             }
         }
 
-        crate::serde_as_text!($name);
+        crate::serde_as_text!($name, "pattern" = NAME_PATTERN, "maxLength" = $max_len);
     };
 }
 

@@ -95,4 +95,4 @@ impl AsRef<Path> for RelPath {
     }
 }
 
-crate::serde_as_text!(RelPath);
+crate::serde_as_text!(RelPath, "pattern" = "^[^/]");

@@ -1,5 +1,6 @@
 use std::{fmt, ops::Add, str::FromStr, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// A text that is not a point in time.
@@ -96,7 +97,7 @@ impl FromStr for Timestamp {
     }
 }
 
-crate::serde_as_text!(Timestamp);
+crate::serde_as_text!(Timestamp, "format" = "date-time");
 
 /// A text or number that is not a usable length of time.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -113,7 +114,10 @@ const UNITS: [(&str, u64); 5] =
     [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
 
 /// A length of time. It is stored as milliseconds, and also read from text such as `1.5h`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema,
+)]
+#[schemars(extend("type" = ["number", "string"], "pattern" = r"^[0-9]*\.?[0-9]+ ?(ms|s|m|h|d)?$"))]
 pub struct Millis(pub u64);
 
 impl Millis {
@@ -180,8 +184,11 @@ impl<'de> Deserialize<'de> for Millis {
 }
 
 /// A length of time that is more than zero, as a limit or an interval must be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "Millis")]
+#[schemars(extend("exclusiveMinimum" = 0))]
 pub struct Period(Millis);
 
 impl Period {

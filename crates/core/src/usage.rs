@@ -2,6 +2,7 @@
 
 use std::{fmt, ops::Add, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const MICROS_PER_DOLLAR: f64 = 1e6;
@@ -12,8 +13,11 @@ const MICROS_PER_DOLLAR: f64 = 1e6;
 pub struct InvalidUsd(String);
 
 /// US dollars, kept in whole millionths so that sums are exact, and stored as a decimal number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "f64", into = "f64")]
+#[schemars(extend("minimum" = 0))]
 pub struct Usd(u64);
 
 impl Usd {
