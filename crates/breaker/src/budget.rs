@@ -6,6 +6,7 @@ use std::ops::Add;
 
 use loopgate_core::Millis;
 use loopgate_core::usage::{Tokens, Usd};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -67,8 +68,9 @@ impl fmt::Display for Spend {
 }
 
 /// A number of minutes, which need not be whole.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(extend("exclusiveMinimum" = 0))]
 pub struct Minutes(f64);
 
 impl TryFrom<f64> for Minutes {
@@ -91,7 +93,7 @@ impl std::str::FromStr for Minutes {
 
 /// What one task may consume, over all of its rounds, restarts and revisions.
 #[skip_serializing_none]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     /// In dollars.

@@ -1,5 +1,6 @@
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The failures since the last success.
@@ -36,7 +37,7 @@ impl Streak {
 }
 
 /// How long a [`Streak`] may grow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Limits {
     /// The number of failures in a row that trips the breaker.

@@ -25,7 +25,7 @@ pub use desk::Desk;
 pub use error::{Error, Result};
 pub use project::{Change, Project};
 pub use provenance::Provenance;
-pub use settings::ArchiveGate;
+pub use settings::{ArchiveGate, Settings};
 pub use snapshots::is_scratch;
 pub use state::ChangeState;
 pub use upkeep::NewProject;

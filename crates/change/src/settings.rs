@@ -3,56 +3,68 @@
 use std::collections::BTreeMap;
 
 use loopgate_core::json::Unknown;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_with::{DefaultOnNull, serde_as};
 
 use crate::{Error, Project, Result};
 
+/// A project's `.skillrc`.
 #[serde_as]
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Settings {
+pub struct Settings {
+    /// `nested` keeps the managed files under `.ospec/`.
     project_layout: Option<String>,
+    /// `lite`, `standard` or `full`.
     mode: Option<String>,
+    /// The language of its documents, such as `en-US`.
     document_language: Option<String>,
-    #[serde_as(as = "DefaultOnNull")]
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     archive: Archive,
-    #[serde_as(as = "DefaultOnNull")]
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     workflow: Workflow,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct Archive {
+    /// `month-day` files archived changes by their day.
     layout: Option<String>,
 }
 
 #[serde_as]
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Workflow {
     /// Kept as written, since documents list the steps in this order.
-    #[serde_as(as = "DefaultOnNull")]
+    #[serde_as(deserialize_as = "DefaultOnNull")]
+    #[schemars(with = "BTreeMap<String, OptionalStep>", description = "The steps, by name.")]
     optional_steps: Unknown,
-    #[serde_as(as = "DefaultOnNull")]
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     archive_gate: ArchiveGate,
-    #[serde_as(as = "DefaultOnNull")]
+    /// The models for each profile, such as `review`.
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     model_profiles: BTreeMap<String, Option<ModelProfile>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct OptionalStep {
+    /// Whether it can be activated.
     enabled: Option<bool>,
+    /// The flags of a proposal that activate it.
     when: Option<Vec<String>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct ModelProfile {
+    /// The model for a target that has none of its own.
     default: Option<String>,
+    /// The model for each target, such as `claude`.
     targets: Option<BTreeMap<String, Option<String>>>,
 }
 
 /// What a project asks of a change before it is archived. Unless it says otherwise, all of this.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ArchiveGate {
     /// The step `verification_passed`.

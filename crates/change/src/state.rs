@@ -2,6 +2,7 @@
 
 use loopgate_core::json::Unknown;
 use loopgate_papers::Document;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnNull, serde_as};
 
@@ -20,7 +21,7 @@ const SIGNS_OF_A_GOAL: [&str; 6] = [
 
 /// The members of `state.json` that rules read. People edit the file, so its words are free text.
 #[serde_as]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ChangeState {
     /// `goal` or `change`, or an older word for either.

@@ -4,6 +4,7 @@ use jsonptr::PointerBuf;
 use loopgate_breaker::Limits;
 use loopgate_core::json::Opaque;
 use loopgate_core::{Name, Period, RelPath};
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -34,19 +35,25 @@ loopgate_core::words! {
 }
 
 /// A valid loop spec.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", expecting = "a loop spec object")]
 pub struct Spec {
     /// The loop's name.
     pub id: Name,
+    /// What it watches for.
     #[serde(deserialize_with = "goal")]
+    #[schemars(length(min = MIN_GOAL_CHARS))]
     pub(crate) goal: String,
     pub(crate) level: Level,
     pub(crate) mode: Mode,
+    /// The time after which no further check starts.
     pub(crate) max_runtime_ms: Option<Period>,
+    /// How many failures in a row escalate.
     #[serde(default)]
     pub(crate) breaker: Limits,
+    /// What each run checks, in this order.
     #[serde(deserialize_with = "at_least_one")]
+    #[schemars(length(min = 1))]
     pub(crate) checks: Vec<Check>,
 }
 
@@ -61,31 +68,46 @@ impl Spec {
     ];
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub(crate) struct Check {
+    /// The check's name.
     pub(crate) id: Name,
     #[serde(flatten)]
     pub(crate) kind: CheckKind,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub(crate) enum CheckKind {
+    /// Runs a command.
     Command {
+        /// The command line.
         #[serde(deserialize_with = "command")]
+        #[schemars(length(min = 1))]
         cmd: String,
+        /// The exit code that passes.
         #[serde(default)]
         expect_exit_code: i32,
+        /// How long it may run.
         timeout_ms: Option<Period>,
     },
+    /// Looks for files or folders.
     Files {
+        /// Those that must exist.
         #[serde(deserialize_with = "at_least_one")]
+        #[schemars(length(min = 1))]
         paths: Vec<RelPath>,
     },
+    /// Compares one value in a JSON file.
     JsonValue {
+        /// The file.
         file: RelPath,
+        /// An RFC 6901 pointer to the value.
+        #[schemars(with = "String", extend("pattern" = "^(/|$)"))]
         pointer: PointerBuf,
+        /// What the value must be.
         expected: Opaque,
+        /// Advice for whoever looks into a difference.
         review_hint: Option<String>,
     },
 }

@@ -1,6 +1,7 @@
 //! How far the impact of a change is followed.
 
 use loopgate_core::words;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 words! {
@@ -18,8 +19,9 @@ words! {
 }
 
 /// The limits of a walk from a change to what depends on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "Written")]
+#[schemars(!from, default)]
 pub struct Policy {
     /// The most edges on one way. At least one is always followed.
     pub local_depth: u32,

@@ -38,6 +38,7 @@ pub use gates::Gated;
 pub use links::{link_files, link_relations};
 pub use merges::Replayed;
 pub use reports::{Status, Summary};
+pub use rules::plan::PlanFile;
 pub use rules::{Approval, Choice, Examined, Held, Proof, Resolution, Subject};
 pub use start::{NewRun, Prepared, Started};
 pub use state::*;

@@ -12,6 +12,7 @@ use loopgate_core::{
     sha256,
 };
 use loopgate_plane::canonical;
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use self::shape::File;
@@ -66,7 +67,8 @@ pub struct DepthPolicy {
 }
 
 /// A contract as written, not yet checked. It serializes as the worker wrote it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(with = "File", description = "How a requirement is to be met.")]
 pub struct Design {
     written: Unknown,
     file: File,

@@ -9,6 +9,7 @@ use std::{
 
 use loopgate_core::json::{self, JsonError, Unknown};
 use loopgate_core::spelling::composed;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -40,8 +41,9 @@ fn is_blank(value: &Value) -> bool {
 /// Words, with plain line ends and no blanks around them or at the end of a line.
 ///
 /// A value of another type counts as its JSON, since evidence often comes as a list.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "Value")]
+#[schemars(inline, with = "Option<String>", description = "")]
 pub(crate) struct Text(String);
 
 /// How accents are composed cannot be seen, so it does not count.
@@ -112,8 +114,9 @@ impl fmt::Display for Text {
 }
 
 /// `true` or `false`; anything else is neither.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "Value")]
+#[schemars(inline, with = "Option<bool>", description = "")]
 pub(crate) struct Flag(pub(crate) Option<bool>);
 
 impl Flag {
@@ -129,8 +132,9 @@ impl From<Value> for Flag {
 }
 
 /// A whole number from zero up, which may be quoted.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "Value", untagged)]
+#[schemars(inline, with = "Option<u32>", description = "")]
 pub(crate) enum Count {
     #[default]
     Missing,
@@ -164,7 +168,8 @@ impl From<Value> for Count {
 }
 
 /// An object of the shape `T`. Any other value reads as one whose members are all missing.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[schemars(inline, with = "T", description = "")]
 pub(crate) struct Part<T>(pub(crate) T);
 
 impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for Part<T> {
@@ -182,7 +187,8 @@ impl<T> Deref for Part<T> {
 }
 
 /// A list, less the rows that were left wholly blank, as a template has them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, JsonSchema)]
+#[schemars(inline, with = "Option<Vec<T>>", description = "")]
 pub(crate) enum List<T> {
     #[default]
     Missing,

@@ -7,6 +7,7 @@ mod shape;
 use std::collections::BTreeSet;
 
 use loopgate_core::json::{JsonError, Opaque};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::shape::{Coverage, File, Impact};
@@ -64,7 +65,8 @@ pub struct AcceptedDrift {
 }
 
 /// A findings file as written, not yet checked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(with = "File", description = "The engineering review of a whole run.")]
 pub struct Findings(File);
 
 impl Findings {

@@ -3,6 +3,7 @@
 mod shape;
 
 use loopgate_core::json::JsonError;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::shape::template;
@@ -73,7 +74,8 @@ pub struct Outage {
 }
 
 /// A verdict file as written, not yet checked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(with = "File", description = "An evaluator's verdict on one task.")]
 pub struct Verdict(File);
 
 impl Verdict {

@@ -5,33 +5,42 @@ use std::collections::BTreeSet;
 use loopgate_change::{Change, Error, Result, refuse};
 use loopgate_core::json::{self, Unknown};
 use loopgate_core::{Millis, text};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::tick::tick_and;
 use crate::{CompactTick, Ending, Goal, Tick};
 
 /// What a controller has to tell.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Batch {
     version: Option<json::Opaque>,
     /// The goal that it is meant for.
+    #[schemars(with = "Option<String>")]
     pub change_path: Option<camino::Utf8PathBuf>,
+    /// The actions that executors have taken on.
     claims: Option<Vec<Claim>>,
+    /// How actions have ended.
     results: Option<Vec<Outcome>>,
     finalize: Option<bool>,
+    /// The schema that an editor checks the file against. It has no effect.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Claim {
     action_item_id: String,
     executor_id: String,
+    /// How long the claim lasts.
     lease_ms: Option<std::num::NonZeroU64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("required" = ["actionItemId", "executorId", "exitCode"]))]
 struct Outcome {
     action_item_id: String,
     executor_id: String,

@@ -6,7 +6,7 @@ use loopgate_core::json::{self, Opaque, Unknown};
 use loopgate_papers::plain_order;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
-const MAX_SUMMARY_CHARS: usize = 2000;
+pub(crate) const MAX_SUMMARY_CHARS: usize = 2000;
 
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     json::parse(bytes).map_err(|error| error.to_string())

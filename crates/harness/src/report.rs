@@ -2,25 +2,35 @@
 
 use loopgate_core::words;
 use loopgate_papers::TaskStatus;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::read::{self, inline};
 
 /// A worker's account of one task.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 1))]
     report_version: Option<u32>,
     /// How the task ended.
     #[serde(deserialize_with = "ending")]
+    #[schemars(with = "String")]
+    #[schemars(extend("enum" = ["DONE", "DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "BLOCKED"]))]
     pub status: TaskStatus,
     /// What was done, or what stood in the way.
+    #[schemars(length(min = 1, max = read::MAX_SUMMARY_CHARS))]
     pub summary: String,
     /// The files that the worker says it changed.
     pub changed_paths: Vec<String>,
+    /// What shows that it works.
     evidence: Vec<Evidence>,
+    /// Doubts for the reviewer.
     concerns: Vec<Concern>,
+    /// The schema that an editor checks the file against. It has no effect.
+    #[serde(rename = "$schema", skip_serializing)]
+    _schema: Option<String>,
 }
 
 words! {
@@ -32,17 +42,19 @@ words! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Evidence {
     kind: EvidenceKind,
+    /// What was run or looked at.
     #[serde(rename = "ref")]
     reference: String,
+    /// What it showed.
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Concern {
     severity: String,

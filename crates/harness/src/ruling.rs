@@ -1,13 +1,15 @@
 //! The decision file that a reviewer hands in.
 
 use loopgate_papers::Decision;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::findings::{self, Finding, Severity};
 use crate::read::{self, inline, trimmed};
 
 /// A reviewer's decision, with its grounds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, JsonSchema)]
+#[schemars(with = "File")]
 pub struct Ruling {
     /// Never `Pending`.
     pub decision: Decision,
@@ -17,30 +19,51 @@ pub struct Ruling {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct File {
+    #[schemars(range(min = 1, max = 1))]
     decision_version: Option<u32>,
+    /// What the reviewer decided.
+    #[schemars(extend("enum" = ["APPROVED", "APPROVED_WITH_CONCERNS", "NEEDS_CHANGES", "BLOCKED"]))]
     decision: String,
+    /// What was checked, and what was seen.
+    #[schemars(length(min = 1, max = read::MAX_SUMMARY_CHARS))]
     summary: String,
+    /// What is wrong, if anything.
     findings: Vec<FileFinding>,
+    /// The schema that an editor checks the file against. It has no effect.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct FileFinding {
+    /// Names it from one review to the next.
     id: String,
+    /// How much it matters.
+    #[schemars(with = "String", extend("enum" = ["critical", "high", "medium", "low", "info"]))]
     severity: Severity,
+    /// What kind of fault it is.
     #[serde(default)]
     category: String,
+    /// What is wrong.
     message: String,
+    /// Where.
     #[serde(default, deserialize_with = "not_null")]
+    #[schemars(with = "String")]
     file: Option<String>,
+    /// On which line, from 1.
     #[serde(default, deserialize_with = "not_null")]
+    #[schemars(with = "std::num::NonZeroU64")]
     line: Option<u64>,
+    /// What shows it.
     evidence: String,
+    /// The requirements that it breaks.
     #[serde(default)]
     requirement_refs: Vec<String>,
+    /// The paths that a repair may touch.
     #[serde(default)]
     repair_scope: Vec<String>,
 }

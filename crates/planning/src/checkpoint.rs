@@ -5,6 +5,7 @@ use std::fmt;
 
 use loopgate_core::json::{self, Opaque, Unknown};
 use loopgate_core::{Name, TaskId, text};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, serde_as};
 
@@ -92,7 +93,8 @@ impl<'a> RelayedCheckpoint<'a> {
 }
 
 /// One file in a task's `checkpoints` folder.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(with = "Report")]
 pub struct Checkpoint {
     /// The file's name without its extension.
     pub(crate) file: String,
@@ -160,31 +162,47 @@ impl Checkpoint {
 }
 
 #[serde_as]
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a checkpoint object")]
+#[schemars(extend("required" = ["status"]))]
 pub(crate) struct Report {
+    /// Its id. By default the name of its file.
     #[serde_as(as = "DefaultOnError")]
     checkpoint_id: Option<Name>,
+    /// The task that it is about.
     pub(crate) task_id: Option<String>,
+    /// Where the worker says that it stands.
     #[serde_as(as = "DefaultOnError")]
     pub(crate) status: Option<CheckpointStatus>,
+    /// What was done.
     #[serde_as(as = "DefaultOnError")]
     pub(crate) summary: String,
-    #[serde_as(as = "DefaultOnError")]
+    /// What the worker checked, as texts or objects. The engine runs none of it.
+    #[serde_as(deserialize_as = "DefaultOnError")]
+    #[schemars(with = "Vec<Opaque>")]
     pub(crate) verification: Vec<Verification>,
+    /// What is in the way, or is asked of a person.
+    #[schemars(with = "Option<Vec<Opaque>>")]
     blockers: Option<Blockers>,
+    /// What could still go wrong.
     #[serde_as(as = "DefaultOnError")]
     pub(crate) risks: Option<Vec<Opaque>>,
+    /// The files that the worker says it changed.
     #[serde_as(as = "DefaultOnError")]
     pub(crate) files_changed: Vec<Opaque>,
+    /// Whether the project that the task belongs to is finished.
     #[serde_as(as = "DefaultOnError")]
     pub(crate) project_completion: Option<ProjectCompletion>,
+    /// Actions that were left for someone with more authority.
     #[serde_as(as = "DefaultOnError<Vec<DefaultOnError>>")]
     pub(crate) deferred_gates: Vec<DeferredGate>,
+    /// The latest amendment that the work takes into account.
     #[serde_as(as = "DefaultOnError")]
     pub(crate) amendment_version: u32,
+    /// The earlier checkpoint that this one revises.
     #[serde_as(as = "DefaultOnError")]
     pub(crate) revises_checkpoint_id: Option<String>,
+    /// Why the run fell short, and what should follow.
     #[serde_as(as = "DefaultOnError")]
     pub(crate) diagnosis: Option<Diagnosis>,
 }
@@ -265,16 +283,19 @@ impl Verification {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ProjectCompletion {
+    /// `in_progress` asks for another turn.
     pub(crate) status: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct DeferredGate {
+    /// What is left to do.
     action: String,
+    /// Whose consent it takes.
     required_authority: String,
 }
 

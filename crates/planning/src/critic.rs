@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use loopgate_core::Name;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::Report;
@@ -25,15 +26,22 @@ loopgate_core::words! {
 }
 
 /// One entry of a queue's `acceptanceCritics`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CriticConfig {
+    /// Its name. The name of a default critic replaces that one.
     id: Name,
+    /// What it looks at.
     focus: Option<String>,
+    /// What a checkpoint must hold, such as `summary` or `files_changed`.
     required_evidence: Option<Vec<String>>,
+    /// What it makes of a checkpoint that lacks any of that.
     failure_status: Option<Severity>,
+    /// The same as `failureStatus`, which wins.
     min_status: Option<Severity>,
+    /// What the worker is told then.
     revision_hint: Option<String>,
+    /// What the worker is told of each piece that is missing.
     #[serde(default)]
     evidence_hints: BTreeMap<String, String>,
 }

@@ -3,6 +3,7 @@
 //! A failed attempt is evidence, and no proof that the goal has failed.
 
 use loopgate_core::json::Opaque;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, serde_as};
 
@@ -92,15 +93,17 @@ impl GoalStatus {
 
 /// The member `diagnosis` of a checkpoint.
 #[serde_as]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Diagnosis {
     #[serde_as(deserialize_as = "DefaultOnError")]
     #[serde(alias = "verdict")]
+    #[schemars(with = "Decision")]
     decision: String,
     /// What happened.
     #[serde_as(deserialize_as = "DefaultOnError")]
     pub summary: String,
+    /// What shows it.
     evidence: Option<Opaque>,
     /// What to try next.
     #[serde_as(deserialize_as = "DefaultOnError")]

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use loopgate_core::json::Opaque;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnNull, serde_as, skip_serializing_none};
 
@@ -20,13 +21,16 @@ loopgate_core::words! {
 
 /// The acceptance ledger, which people and their scripts write.
 #[serde_as]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", expecting = "a ledger object")]
-pub(crate) struct Ledger {
+pub struct Ledger {
+    /// `accepted` finishes the project, once both lists are empty.
     status: Option<String>,
     updated_at: Option<Opaque>,
+    /// The criteria that are not met yet.
     #[serde_as(deserialize_as = "DefaultOnNull")]
     unmet: Vec<Opaque>,
+    /// What is in the way.
     #[serde_as(deserialize_as = "DefaultOnNull")]
     blockers: Vec<Opaque>,
 }

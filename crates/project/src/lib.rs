@@ -26,12 +26,12 @@ use loopgate_runner::Workspace;
 use loopgate_store::{Store, StoreError, Transaction, View};
 
 pub use attention::Attention;
-pub use authority::{Completion, Drift};
+pub use authority::{Completion, Drift, Ledger};
 pub use intake::{Intake, Request};
 pub use kind::{ProjectType, QueueKind, TypeChoice};
-pub use plan::Plan;
+pub use plan::{Plan, Record as IntakeRecord};
 pub use spec::ProjectQueue;
-pub use status::{BacklogSummary, Consistency, Status};
+pub use status::{BacklogFile, BacklogSummary, Config, Consistency, Status};
 pub use totals::{QueueSummary, Totals};
 
 use crate::layout::Layout;

@@ -5,6 +5,7 @@ use loopgate_core::text::listed;
 use loopgate_core::{Name, RelPath, Timestamp};
 use loopgate_runner::{Result, RunnerError, queue_configs_folder};
 use loopgate_store::{StoreError, View};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::layout::Layout;
@@ -40,9 +41,11 @@ pub struct Plan {
     pub next_commands: Vec<String>,
 }
 
-#[derive(Deserialize)]
+/// A project's latest intake, which people edit before they plan it.
+#[derive(Deserialize, JsonSchema)]
 #[serde(expecting = "an intake record object")]
-struct Record {
+pub struct Record {
+    /// The spec.
     project: Spec,
 }
 

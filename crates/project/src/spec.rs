@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use loopgate_core::Name;
 use loopgate_core::json::{Opaque, Unknown};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -12,14 +13,18 @@ use crate::{ProjectType, QueueKind};
 pub(crate) const SCHEMA_VERSION: u32 = 1;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", expecting = "a project spec object")]
 pub(crate) struct Spec {
+    #[schemars(extend("const" = SCHEMA_VERSION))]
     pub(crate) schema_version: u32,
+    /// The project's name.
     pub(crate) project: Name,
+    /// The words that it was drafted from.
     pub(crate) brief: Option<String>,
     #[serde(rename = "type")]
     pub(crate) kind: ProjectType,
+    /// What it is to achieve.
     pub(crate) goal: Option<String>,
     #[serde(default)]
     pub(crate) non_goals: Vec<Opaque>,
@@ -29,15 +34,23 @@ pub(crate) struct Spec {
     pub(crate) acceptance: Vec<Opaque>,
     #[serde(default)]
     pub(crate) risk_gates: Vec<Opaque>,
+    /// What workers may do. It is a record, which the engine does not enforce.
     pub(crate) action_policy: Option<Unknown>,
+    /// The queues that do its work.
+    #[schemars(length(min = 1))]
     pub(crate) queues: Vec<ProjectQueue>,
+    /// The commands that its code queues run after each task.
     #[serde(default)]
     pub(crate) checks: Vec<String>,
+    /// The work that is known.
+    #[schemars(length(min = 1))]
     pub(crate) backlog: Vec<Item>,
+    /// Questions that must be answered and removed before a plan.
     #[serde(default)]
     pub(crate) blocking_questions: Vec<Opaque>,
     #[serde(default)]
     pub(crate) open_questions: Vec<Opaque>,
+    /// What intake had to guess.
     #[serde(default)]
     pub(crate) assumptions: Vec<Opaque>,
     #[serde(flatten)]
@@ -46,7 +59,7 @@ pub(crate) struct Spec {
 
 /// One of a project's queues.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", expecting = "an object with `queue` and `kind`")]
 pub struct ProjectQueue {
     /// Its name.
@@ -54,6 +67,7 @@ pub struct ProjectQueue {
     /// Where its tasks run.
     pub kind: QueueKind,
     pub(crate) autostart: Option<bool>,
+    /// Whether its scheduler sends reports.
     pub(crate) progress_report: Option<bool>,
     #[serde(flatten)]
     pub(crate) unknown: Unknown,
@@ -61,7 +75,7 @@ pub struct ProjectQueue {
 
 /// One piece of work in a backlog. It is no task until someone queues it.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a backlog item object")]
 pub(crate) struct Item {
     pub(crate) id: Opaque,

@@ -4,6 +4,7 @@ use loopgate_core::json::Opaque;
 use loopgate_core::{Name, RelPath, Timestamp};
 use loopgate_runner::{Result, RunnerError};
 use loopgate_store::View;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -107,26 +108,40 @@ struct IntakeSummary {
 }
 
 /// Only what a status needs, so that the rest of a hand-written config may have any shape.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", expecting = "a project config object")]
-struct Config {
+#[schemars(description = "The config of a planned project.")]
+pub struct Config {
+    #[schemars(extend("const" = crate::spec::SCHEMA_VERSION))]
     schema_version: u32,
     #[serde(rename = "type")]
     kind: ProjectType,
+    /// What the project is to achieve.
     goal: Option<Opaque>,
+    /// The queues that do its work.
+    #[schemars(length(min = 1))]
     queues: Vec<ProjectQueue>,
+    /// The work as it was planned, which is compared with the backlog file.
+    #[schemars(length(min = 1))]
     backlog: Vec<Item>,
+    /// The backlog file.
     backlog_source: Option<RelPath>,
+    /// The same as `backlogSource`, which wins.
     authoritative_backlog: Option<RelPath>,
+    /// The ledger that says when the project is finished.
     acceptance_ledger: Option<RelPath>,
+    /// The same as `acceptanceLedger`, which wins.
     ledger: Option<RelPath>,
     terminal_contract: Option<Opaque>,
 }
 
-#[derive(Deserialize)]
+/// What is left of a project.
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", expecting = "a backlog object")]
-struct BacklogFile {
+pub struct BacklogFile {
+    /// The pieces of work.
     items: Option<Vec<Item>>,
+    /// The same, under another name.
     tasks: Option<Vec<Item>>,
     status: Option<Opaque>,
     updated_at: Option<Opaque>,

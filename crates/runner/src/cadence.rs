@@ -4,6 +4,7 @@
 
 use loopgate_core::{Millis, Period, RelPath};
 use loopgate_queue::Layout;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_with::{DefaultOnNull, serde_as};
 
@@ -13,8 +14,9 @@ pub fn state_path(layout: &Layout) -> RelPath {
 }
 
 /// A number above zero by which an interval is multiplied.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(extend("exclusiveMinimum" = 0))]
 pub struct Factor(f64);
 
 impl Factor {
@@ -41,31 +43,43 @@ impl Serialize for Factor {
 
 /// How the scheduler runs a queue, as the config says it.
 #[serde_as]
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", expecting = "a scheduler object")]
 pub struct SchedulerConfig {
+    /// The same as `initialIntervalMs`, which wins.
     initial_interval: Option<Period>,
     /// The interval before any is stored.
     pub initial_interval_ms: Option<Period>,
+    /// The same as `minIntervalMs`, which wins.
     min_interval: Option<Period>,
     /// The shortest interval.
     pub min_interval_ms: Option<Period>,
+    /// The same as `maxIntervalMs`, which wins.
     max_interval: Option<Period>,
     /// The longest interval.
     pub max_interval_ms: Option<Period>,
+    /// The same as `jitterMs`, which wins.
     jitter: Option<Millis>,
     /// How far chance may move an interval either way.
     pub jitter_ms: Option<Millis>,
+    /// Multiplies the interval after a success, while more work is queued.
     speedup_factor: Option<Factor>,
+    /// Multiplies it after a failure.
     backoff_factor: Option<Factor>,
+    /// Multiplies it when the inbox is empty.
     idle_backoff_factor: Option<Factor>,
+    /// Multiplies it when a task needs a person.
     human_gate_backoff_factor: Option<Factor>,
+    /// Multiplies a run's length, to give the least interval that may follow it.
     long_run_headroom_factor: Option<Factor>,
+    /// Whether `doctor` fails when queued work goes without a tick.
     required: Option<bool>,
+    /// The same as `heartbeatMaxAgeMs`, which wins.
     heartbeat_max_age: Option<Period>,
+    /// How long queued work may go without a tick, if a scheduler is required.
     heartbeat_max_age_ms: Option<Period>,
     /// When a report is sent.
-    #[serde_as(as = "DefaultOnNull")]
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     pub progress_report: ReportConfig,
 }
 
@@ -135,16 +149,18 @@ impl SchedulerConfig {
 }
 
 /// When the scheduler sends a report.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", expecting = "a progress report object")]
 pub struct ReportConfig {
     /// Whether it ever does.
     pub enabled: bool,
+    /// The same as `minIntervalMs`, which wins.
     min_interval: Option<Period>,
-    /// See [`Self::routine_interval`].
+    /// The silence after which a routine tick is reported.
     pub min_interval_ms: Option<Period>,
+    /// The same as `idleIntervalMs`, which wins.
     idle_interval: Option<Period>,
-    /// See [`Self::idle_interval`].
+    /// The silence after which a tick that ran nothing is reported.
     pub idle_interval_ms: Option<Period>,
     /// At once after a failure.
     pub notify_on_failure: bool,

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use loopgate_core::Timestamp;
 use loopgate_process::Stream;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::RetryConfig;
@@ -28,7 +29,7 @@ const RECOVERABLE: [(&str, &str); 6] = [
 ];
 
 /// One entry of `retry.recoverableRuntimePatterns`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a pattern, or an object with `category` and `pattern`")]
 pub(crate) enum RecoverablePattern {
     Plain(String),

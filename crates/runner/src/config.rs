@@ -7,6 +7,7 @@ use loopgate_core::{Millis, Name, Period, RelPath};
 use loopgate_planning::{CriticConfig, RiskLevel};
 use loopgate_proof::Rules;
 use loopgate_store::local;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_with::{DefaultOnNull, OneOrMany, serde_as};
 
@@ -57,9 +58,10 @@ loopgate_core::words! {
 
 /// How one queue is run.
 #[serde_as]
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", expecting = "a queue config object")]
 pub struct QueueConfig {
+    /// The queue's name.
     queue: Option<Name>,
     /// The file that it was read from.
     #[serde(skip)]
@@ -76,32 +78,43 @@ pub struct QueueConfig {
     /// A loop spec that must pass before each task.
     pub preflight_config: Option<RelPath>,
     /// When the worker is started again.
-    #[serde_as(as = "DefaultOnNull")]
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     pub retry: RetryConfig,
+    /// Whether a person must approve each task. By default its risk decides.
     pub(crate) requires_human_gate: Option<bool>,
+    /// The risk of every task. By default each task's words decide.
     pub(crate) risk_level: Option<RiskLevel>,
-    #[serde_as(as = "DefaultOnNull")]
+    /// Critics that replace or follow the four default ones.
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     pub(crate) acceptance_critics: Vec<CriticConfig>,
-    #[serde_as(as = "DefaultOnNull")]
+    /// Whether and where each task gets a git worktree.
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     pub(crate) worktree: WorktreeConfig,
+    /// Commands that the engine runs after the worker, until one fails.
     #[serde_as(as = "OneOrMany<_>")]
     #[serde(alias = "check")]
     checks: Vec<String>,
+    /// Commands that prepare a worktree.
     #[serde_as(as = "OneOrMany<_>")]
     setup: Vec<String>,
+    /// Ignored files and folders to bring into a worktree.
     #[serde_as(as = "OneOrMany<_>")]
     copy: Vec<String>,
+    /// Globs for the files that may change. By default all may.
     #[serde_as(as = "OneOrMany<_>")]
     scope: Vec<String>,
+    /// Globs for more files that count as tests.
     #[serde_as(as = "OneOrMany<_>")]
     protect: Vec<String>,
+    /// Whether changes to existing tests are trusted.
     accept_test_edits: bool,
+    /// How many tries a worker gets under `do`, or by its own diagnoses.
     rounds: Option<NonZeroU32>,
     /// When a task that fell short gets another round.
     #[serde_as(as = "DefaultOnNull")]
     pub revision_policy: RevisionPolicy,
     /// How often the scheduler runs it.
-    #[serde_as(as = "DefaultOnNull")]
+    #[serde_as(deserialize_as = "DefaultOnNull")]
     pub scheduler: SchedulerConfig,
     /// A command that is told of each run, and of the scheduler's reports.
     pub notify_command: Option<String>,
@@ -118,20 +131,26 @@ pub struct QueueConfig {
 }
 
 /// When a worker is started again.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RetryConfig {
     /// How often it is started within one run.
     pub max_attempts: NonZeroU32,
     /// The pause between those starts.
     pub retry_delay_ms: Millis,
-    /// The exit codes that are tried again. With `None`, all are.
+    /// The exit codes that are tried again. By default all are.
     pub retry_exit_codes: Option<Vec<i32>>,
+    /// How often a time-out or a recoverable failure sends a task back for a new session.
     pub(crate) runtime_recovery_max_attempts: u32,
+    /// How often a task may lose its runner.
     pub(crate) orphan_recovery_max_attempts: u32,
+    /// How many steps of a project one session takes.
     pub(crate) session_max_ticks: NonZeroU32,
+    /// How many steps a project takes in all.
     pub(crate) max_continuations: u32,
+    /// Output of a failed worker that calls for a person.
     pub(crate) requires_human_action_patterns: Option<Vec<String>>,
+    /// Output of a failed worker that calls for a new session.
     pub(crate) recoverable_runtime_patterns: Option<Vec<RecoverablePattern>>,
 }
 
@@ -151,12 +170,16 @@ impl Default for RetryConfig {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct WorktreeConfig {
+    /// Whether each task runs on a branch of its own.
     pub(crate) enabled: bool,
+    /// The folder that holds the worktrees.
     pub(crate) base_dir: Option<RelPath>,
+    /// What the names of their branches begin with.
     pub(crate) branch_prefix: Option<String>,
+    /// The same as `checks`, and run before those.
     verify_commands: Vec<String>,
 }
 

@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 use loopgate_agent::Host;
 use loopgate_core::{Millis, Name, Period};
 use loopgate_process::Confinement;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -20,7 +21,7 @@ const MAX_LIMIT_WAIT: Millis = Millis::minutes(24 * 60);
 
 /// The settings for a worker, from a config or from flags. What is left empty has a default.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", expecting = "a queue config object")]
 pub struct WorkerConfig {
     /// A command line that does one task.
@@ -46,6 +47,7 @@ pub struct WorkerConfig {
     /// Whether the kernel is to keep the worker from writing elsewhere.
     pub confine: bool,
     /// More paths that a confined worker may write to.
+    #[schemars(with = "Vec<String>")]
     pub allow_write: Vec<Utf8PathBuf>,
 }
 

@@ -1,4 +1,5 @@
 use loopgate_core::spelling::composed;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::fnmatch::Pattern;
@@ -13,7 +14,8 @@ use crate::fnmatch::Pattern;
 /// assert!(scope.is_match("src/deep/a.py") && scope.is_match("top/x"));
 /// assert!(!scope.is_match("x"));
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "Globs, in which `*` also matches `/`.")]
 pub struct Patterns(Vec<String>);
 
 impl Patterns {

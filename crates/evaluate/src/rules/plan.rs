@@ -7,6 +7,7 @@ use loopgate_core::{Name, text};
 use loopgate_depgraph::{Graph, Policy};
 use loopgate_evidence::design::Design;
 use loopgate_knowledge::{Index, Requirement};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::spec::holds;
@@ -25,9 +26,13 @@ pub(crate) struct Ground<'a> {
     pub(crate) spec_criteria: Vec<String>,
 }
 
-#[derive(Deserialize)]
-struct PlanFile {
+/// The plan, as a planner writes it.
+#[derive(Deserialize, JsonSchema)]
+pub struct PlanFile {
+    /// The tasks. Each is read by itself.
+    #[schemars(with = "Vec<Task>", length(min = 1))]
     tasks: Vec<Unknown>,
+    /// `ab-selection` makes each task a variant, if none has a `variant` of its own.
     mode: Option<String>,
 }
 

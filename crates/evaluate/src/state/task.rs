@@ -5,6 +5,7 @@ use loopgate_depgraph::Policy;
 use loopgate_evidence::{design::edge_key, verdict::Failure};
 use loopgate_scope::Patterns;
 use loopgate_worktree::CommitId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnNull, serde_as, skip_serializing_none};
 
@@ -58,7 +59,7 @@ impl TaskStatus {
 }
 
 /// A named contract, as a plan writes it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a contract id, or an object with an `id`")]
 pub enum ContractRef {
     /// Its id alone.
@@ -82,7 +83,7 @@ impl ContractRef {
 }
 
 /// An edge of the design, as a plan writes it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "`from->to:kind`, or an object with those three members")]
 pub enum EdgeRef {
     /// As `from->to:kind`.
@@ -111,7 +112,8 @@ impl EdgeRef {
 /// A row of the plan, and what the run has made of it.
 #[serde_as]
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "One task.", extend("required" = ["id", "scope", "tests"]))]
 pub struct Task {
     /// Its name, which is also that of its worktree.
     pub id: Name,
@@ -163,39 +165,53 @@ pub struct Task {
 
     /// How far it has come.
     #[serde(default)]
+    #[schemars(skip)]
     pub status: TaskStatus,
     /// How many of its evaluations have failed.
     #[serde(default)]
+    #[schemars(skip)]
     pub fix_cycles: u32,
     /// The breaker over those failures.
+    #[schemars(skip)]
     pub rounds: Option<Rounds>,
     /// What its last evaluation or review found.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
     pub failures: Vec<Failure>,
     /// The outage that left it unjudged.
+    #[schemars(skip)]
     pub evaluation: Option<Outage>,
     /// The destructive or external commands that a person has allowed it.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(skip)]
     pub granted_actions: Vec<String>,
     /// What a person has refused it, and why.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(skip)]
     pub declined: Vec<String>,
     /// What its last build or fix changed.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(skip)]
     pub last_changed: Vec<String>,
     /// The commit from which it is built.
+    #[schemars(skip)]
     pub base: Option<CommitId>,
     /// Where its worktree was when it was claimed.
+    #[schemars(skip)]
     pub workspace: Option<Utf8PathBuf>,
     /// Its worktree as a gate last accepted it.
+    #[schemars(skip)]
     pub mark: Option<Mark>,
     /// Why its branch could not be merged.
+    #[schemars(skip)]
     pub merge_error: Option<String>,
     /// What its builder in a wave has submitted.
     #[serde(rename = "_submission")]
+    #[schemars(skip)]
     pub submission: Option<Submission>,
     /// Whether its builder in a wave gave up.
     #[serde(rename = "_build_failed", default, skip_serializing_if = "is_default")]
+    #[schemars(skip)]
     pub build_failed: bool,
     /// Members that the planner or another program has written.
     #[serde(flatten)]

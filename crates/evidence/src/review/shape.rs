@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use loopgate_core::json::Opaque;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{DesignFacts, Expected, RECOMMENDATIONS, TIERS, conformance, finding};
@@ -11,25 +12,31 @@ use crate::{
     member::{Count, List, Part, Rows, Text},
 };
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct File {
+    /// What the review covered, and what it recommends.
     pub(super) meta: Part<Meta>,
+    /// What it found. A high finding blocks sign-off until it is settled.
     pub(super) findings: Rows<Finding>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Meta {
+    /// For every lens, how closely it looked or why it does not apply.
     pub(super) lens_coverage: Part<BTreeMap<String, Coverage>>,
+    /// The brief's `impact`.
     pub(super) impact: Opaque,
+    /// What was run, and the result.
     pub(super) tests: Text,
     pub(super) gate: Part<Gate>,
+    /// Whether what was built is what was designed, if the run has a design.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) design: Option<Part<Conformance>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub(super) enum Coverage {
     Reasoned {
@@ -37,35 +44,43 @@ pub(super) enum Coverage {
         #[serde(default)]
         negative_evidence: Text,
     },
+    #[schemars(extend("examples" = TIERS))]
     Tier(Text),
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Gate {
+    #[schemars(extend("examples" = RECOMMENDATIONS))]
     pub(super) verdict: Text,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Conformance {
+    /// The approved design's fingerprint.
     pub(super) fingerprint: Text,
+    #[schemars(extend("examples" = ["conformant", "drifted"]))]
     pub(super) verdict: Text,
     #[serde(skip_deserializing)]
     modules_to_check: Vec<String>,
     pub(super) modules_checked: List<Text>,
     #[serde(skip_deserializing)]
     edges_to_check: Vec<String>,
+    /// Each proposed edge, as `from->to:kind`.
     pub(super) edges_checked: List<Text>,
     #[serde(skip_deserializing)]
     contracts_to_check: Vec<String>,
     pub(super) contracts_checked: List<Text>,
+    /// Departures from the design. Each blocks sign-off.
     pub(super) drift: List<Text>,
+    /// Departures that a person has agreed to.
     pub(super) accepted_drift: Rows<Drift>,
+    /// One row for each edge that no scan can see.
     pub(super) edge_evidence: Rows<EdgeEvidence>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Drift {
     pub(super) drift: Text,
@@ -73,7 +88,7 @@ pub(super) struct Drift {
     pub(super) accepted_by: Text,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct EdgeEvidence {
     pub(super) edge: Text,
@@ -81,12 +96,16 @@ pub(super) struct EdgeEvidence {
     pub(super) declared_by: Text,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Finding {
     pub(super) title: Text,
+    /// A word that is not known counts as `high`.
+    #[schemars(extend("examples" = finding::SEVERITIES))]
     pub(super) severity: Text,
+    #[schemars(extend("examples" = finding::STATUSES))]
     pub(super) status: Text,
+    #[schemars(extend("examples" = finding::CLASSES))]
     pub(super) class: Text,
     pub(super) lens: Text,
     /// Another name for `lens`.
@@ -97,7 +116,7 @@ pub(super) struct Finding {
     claim: Part<Claim>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Claim {
     trigger: Text,

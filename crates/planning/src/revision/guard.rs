@@ -3,10 +3,11 @@
 use std::num::NonZeroU32;
 
 use loopgate_breaker::{Limits, Streak};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The key `revisionPolicy` of a queue's config.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RevisionPolicy {
     /// Whether the guards apply to rounds that a person asks for.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use loopgate_core::Timestamp;
 use loopgate_core::json::{Opaque, Unknown};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, Cost, Id, Number, Parked, Refusal, Risk, Standing, Text, Todo};
@@ -27,14 +28,19 @@ fn without_ours(mut members: Unknown) -> Unknown {
 }
 
 /// An agent that is about to be registered.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(expecting = "an agent object")]
 pub struct NewAgent {
+    /// Its id.
     id: Option<Id>,
+    /// The same as `id`, which wins.
     agent_id: Option<Id>,
+    /// What it can do.
     capabilities: Option<BTreeSet<Text>>,
+    /// The authority classes that it may act in; `*` stands for all.
     #[serde(alias = "authorityGrants")]
     authority_grants: Option<BTreeSet<Text>>,
+    /// The most that one todo may cost it, by quota.
     #[serde(alias = "quotaGrants")]
     quota_grants: Option<BTreeMap<String, Number>>,
     #[serde(flatten)]
@@ -56,44 +62,68 @@ impl NewAgent {
 }
 
 /// A todo that is about to be created. Its members are those of a [`Todo`], or their camelCase.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(expecting = "a todo object")]
+#[schemars(description = "A todo that is about to be created.")]
 pub struct NewTodo {
+    /// Its id.
     id: Id,
+    /// What is to be done.
     title: Text,
+    /// The project that it belongs to.
     #[serde(default, alias = "projectId")]
     project_id: Opaque,
+    /// The todos that must be completed first.
     dependencies: Option<BTreeSet<Text>>,
+    /// Higher goes first.
     priority: Option<Number>,
+    /// How much harm it could do.
     risk: Option<Risk>,
+    /// The grant that its holder needs. By default `local`.
     #[serde(alias = "authorityClass")]
     authority_class: Option<Text>,
+    /// What its holder must be able to do.
     #[serde(alias = "requiredCapabilities")]
     required_capabilities: Option<BTreeSet<Text>>,
+    /// When it counts as done. This is carried, and not checked.
     #[serde(alias = "acceptanceContract")]
+    #[schemars(with = "Unknown")]
     acceptance_contract: Opaque,
+    /// What its holder must hand in.
     #[serde(alias = "evidenceRequirements")]
+    #[schemars(length(min = 1))]
     evidence_requirements: BTreeSet<Text>,
+    /// The same as `cost_envelope.quota`, over which it wins.
     quota: Option<String>,
+    /// The same as `cost_envelope.amount`, over which it wins.
     cost: Option<Number>,
+    /// What it costs.
     #[serde(alias = "costEnvelope")]
     cost_envelope: Option<NewCost>,
+    /// The human gate that it waits at.
     parked: Option<Parked>,
+    /// Who allowed it.
     #[serde(default)]
     authorization: Opaque,
+    /// The keys of the actions that it performs.
     #[serde(alias = "idempotencyKeys")]
     idempotency_keys: Option<BTreeSet<Text>>,
+    /// The todos that it came from.
     lineage: Option<Opaque>,
+    /// What its holder needs to know.
     context: Option<Opaque>,
+    /// What has been handed in so far.
     evidence: Option<Vec<Opaque>>,
     #[serde(flatten)]
     unknown: Unknown,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(expecting = "an object with `quota` and `amount`")]
 struct NewCost {
+    /// The quota that it is measured against.
     quota: Option<String>,
+    /// How much.
     amount: Option<Number>,
     #[serde(flatten)]
     unknown: Unknown,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use loopgate_core::Timestamp;
 use loopgate_core::json::{Opaque, Unknown};
 use loopgate_core::lease::{Fence, Lease};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Id, Number, Text};
@@ -147,7 +148,7 @@ pub struct Cost {
 }
 
 /// A human gate, which other programs write.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Parked {
     /// One that tells its state.

@@ -3,11 +3,13 @@
 use std::{fmt, str::FromStr};
 
 use loopgate_core::{Name, text};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 /// The id of a todo, an agent or a hand-off: a [`Name`] that may also hold colons.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(description = "", extend("pattern" = "^[A-Za-z0-9][A-Za-z0-9._:-]{0,199}$"))]
 pub struct Id(String);
 
 impl Id {
@@ -47,8 +49,9 @@ impl fmt::Display for Id {
 }
 
 /// Text that is trimmed and not blank.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(extend("minLength" = 1))]
 pub struct Text(String);
 
 impl Text {
@@ -84,8 +87,9 @@ impl From<Id> for Text {
 }
 
 /// A finite number. It is also read from text, and a whole one is written without a fraction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Deserialize, JsonSchema)]
 #[serde(try_from = "Written")]
+#[schemars(with = "f64", description = "")]
 pub struct Number(f64);
 
 #[derive(Deserialize)]
