@@ -73,7 +73,7 @@ impl Origin {
 fn is_not_source(repo: &Repo, path: &Path) -> bool {
     format!("/{}", path.display()).contains("/runtime/loops/")
         && repo.top().as_std_path().join(path).ancestors().any(is_queue)
-        || sorting::is_bytecode(path)
+        || sorting::is_in_pycache(path)
 }
 
 fn is_queue(folder: &Path) -> bool {

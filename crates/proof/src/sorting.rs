@@ -17,7 +17,7 @@ pub(crate) struct Unclaimed {
     pub(crate) hidden: Vec<PathBuf>,
 }
 
-pub(crate) fn is_bytecode(path: &Path) -> bool {
+pub(crate) fn is_in_pycache(path: &Path) -> bool {
     path.iter().any(|part| part == "__pycache__")
 }
 
@@ -43,7 +43,7 @@ fn is_cache(checkout: &Path, project: &Path, path: &Path, ignored: bool) -> bool
 ///
 /// `project` is the way from the top of the checkout to the project.
 pub fn is_rebuildable(checkout: &Path, project: &Path, path: &Path, ignored: bool) -> bool {
-    is_bytecode(path) || is_cache(checkout, project, path, ignored)
+    is_in_pycache(path) || is_cache(checkout, project, path, ignored)
 }
 
 impl Site {
@@ -54,7 +54,7 @@ impl Site {
 
     /// Whether nobody's work is lost if `path` goes.
     pub(crate) fn is_disposable(&self, state: &State, path: &Path, ignored: bool) -> bool {
-        state.provides(path) || is_bytecode(path) || self.is_cache(path, ignored)
+        state.provides(path) || is_in_pycache(path) || self.is_cache(path, ignored)
     }
 
     pub(crate) fn unclaimed(&self, state: &State, survey: &Survey) -> Unclaimed {
@@ -104,7 +104,7 @@ impl Bench<'_> {
         }
         let survey = self.worktree.survey()?;
         let new = || survey.untracked.iter().chain(&survey.ignored);
-        for path in new().filter(|path| is_bytecode(path) && !self.state.provides(path)) {
+        for path in new().filter(|path| is_in_pycache(path) && !self.state.provides(path)) {
             self.delete(path)?;
         }
         let unclaimed = self.site.unclaimed(&self.state, &survey);

@@ -192,7 +192,7 @@ impl<'s> Session<'s> {
                 .secrets
                 .extend(login.password.iter().flat_map(|password| [&login.url, password]).cloned());
         }
-        self.runner.describe_run(planned, &planned.body, &mut shell.environment);
+        self.runner.set_run_variables(planned, &planned.body, &mut shell.environment);
         shell
     }
 
@@ -264,7 +264,7 @@ impl<'s> Session<'s> {
             caches: &workspace.machine()?.caches,
             observe: self.observe,
         };
-        self.runner.describe_site(&site, &mut context.shell.environment);
+        self.runner.set_site_variables(&site, &mut context.shell.environment);
         let bench = self.bench.insert(Bench::open(repo, site, assignment.rules.clone(), context)?);
         stored.map(|tree| bench.take_over(tree)).transpose()?;
         match assignment.basis {
@@ -285,7 +285,7 @@ impl<'s> Session<'s> {
             assignment.worker.worker().ok_or_else(no_worker).map_err(Halt::on(Attempt::Error))?;
         let name = if let Worker::Agent(host) = worker { host.title() } else { "worker" };
         let Post { mut shell, mut writable } = post;
-        self.runner.describe_run(planned, body, &mut shell.environment);
+        self.runner.set_run_variables(planned, body, &mut shell.environment);
         writable.push(self.runner.workspace.path(&files.checkpoints()));
         let errand = Errand {
             worker,

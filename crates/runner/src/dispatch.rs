@@ -19,12 +19,12 @@ impl Call {
     pub(crate) fn needs_human(&self) -> Halt {
         Halt::Because(
             Attempt::NeedsHumanInput,
-            format!("The worker needs a person to act {}", self.account()),
+            format!("The worker needs a person to act {}", self.how_it_ended()),
         )
     }
 
     /// How it ended and what it said, as the end of a sentence.
-    pub(crate) fn account(&self) -> String {
+    pub(crate) fn how_it_ended(&self) -> String {
         let ending = match &*self.classification.category {
             "idle_timeout" => "silent for too long".to_owned(),
             "timeout" => format!("timed out after {}", self.finished.elapsed),
@@ -79,7 +79,7 @@ impl Runner<'_> {
                 let reason = format!(
                     "{} is at a limit that outlasts the time this task may wait {}",
                     errand.worker,
-                    call.account()
+                    call.how_it_ended()
                 );
                 return Err(Halt::Because(Attempt::RuntimeBlocked, reason));
             };
@@ -166,7 +166,7 @@ impl Runner<'_> {
             attempt += 1;
         };
         let because = |attempt, what: &str| {
-            Err(Halt::Because(attempt, format!("The worker {what} {}", call.account())))
+            Err(Halt::Because(attempt, format!("The worker {what} {}", call.how_it_ended())))
         };
         match (call.classification.kind, planned.assignment.basis) {
             (_, Basis::Checks) if call.finished.could_not_start() => Err(errand.missing(&call)),
@@ -193,7 +193,7 @@ impl Errand<'_> {
             Attempt::Error,
             RunnerError::WorkerMissing {
                 command: self.worker.to_string(),
-                account: call.account(),
+                account: call.how_it_ended(),
             },
         )
     }

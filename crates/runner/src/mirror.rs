@@ -28,7 +28,7 @@ pub(crate) enum Share {
 pub(crate) struct Mirror<'a> {
     workspace: &'a Workspace,
     files: TaskFiles,
-    engines: Vec<RelPath>,
+    engine_files: Vec<RelPath>,
     task_file: RelPath,
 }
 
@@ -47,7 +47,7 @@ impl TaskFiles {
     }
 
     /// The files and folders that only the engine and people write.
-    fn engines(&self) -> Vec<RelPath> {
+    fn engine_files(&self) -> Vec<RelPath> {
         vec![
             self.acceptance_plan(),
             self.amendments(),
@@ -77,7 +77,7 @@ impl<'a> Mirror<'a> {
         let files = TaskFiles::new(layout, id);
         Self {
             workspace,
-            engines: files.engines(),
+            engine_files: files.engine_files(),
             files,
             task_file: layout.task(Folder::Active, id),
         }
@@ -87,8 +87,8 @@ impl<'a> Mirror<'a> {
         &path.as_str()[self.files.folder.as_str().len() + 1..]
     }
 
-    fn is_engines(&self, path: &RelPath) -> bool {
-        self.engines.iter().any(|own| Utf8Path::new(path.as_str()).starts_with(own.as_str()))
+    fn is_engine_file(&self, path: &RelPath) -> bool {
+        self.engine_files.iter().any(|own| Utf8Path::new(path.as_str()).starts_with(own.as_str()))
     }
 
     /// The files under `folder` that are not the engine's, with their sizes.
@@ -101,7 +101,7 @@ impl<'a> Mirror<'a> {
             let path = entry.path().strip_prefix(self.workspace.root()).ok()?.to_str()?;
             Some((path.parse().ok()?, entry.metadata().ok().filter(fs::Metadata::is_file)?.len()))
         });
-        found.filter(|(path, _)| !self.is_engines(path)).collect()
+        found.filter(|(path, _)| !self.is_engine_file(path)).collect()
     }
 
     pub(crate) fn checkpoints(&self) -> Written {
@@ -138,7 +138,7 @@ impl<'a> Mirror<'a> {
             fs::create_dir_all(&folder).map_err(StoreError::io("create", &folder))?;
         }
         for path in view.tree(&self.files.folder, &|_| false)?.documents {
-            if self.is_engines(&path) || !self.workspace.path(&path).exists() {
+            if self.is_engine_file(&path) || !self.workspace.path(&path).exists() {
                 self.copy(&view.log(&path)?, &path)?;
             }
         }
@@ -213,8 +213,8 @@ mod tests {
         let layout = Layout::new(&Name::literal("q"));
         let mirror = Mirror::new(&workspace, &layout, &"t".parse().unwrap());
         let workers = ["prompt.txt", "receipt.pdf", "receipt/scan.png", "reviews.md"];
-        let engines = ["prompt.md", "receipt.json", "reviews/cp1.json"];
-        for name in workers.into_iter().chain(engines) {
+        let engine_files = ["prompt.md", "receipt.json", "reviews/cp1.json"];
+        for name in workers.into_iter().chain(engine_files) {
             local::write(&workspace.path(&mirror.files.folder.join(name)), b"text").unwrap();
         }
 

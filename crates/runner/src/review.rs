@@ -46,8 +46,8 @@ impl Runner<'_> {
         let request = assignment.request(&planned.claim.task);
         let call = bench.in_replica(|site, post| {
             let mut shell = post.shell;
-            self.describe_run(planned, &request, &mut shell.environment);
-            self.describe_site(site, &mut shell.environment);
+            self.set_run_variables(planned, &request, &mut shell.environment);
+            self.set_site_variables(site, &mut shell.environment);
             shell.environment.unset("LOOP_PROMPT_FILE");
             shell.environment.set("LOOP_PATCH_FILE", &path);
             let errand = Errand {
@@ -86,7 +86,7 @@ impl Runner<'_> {
             }
             None => examination
                 .findings
-                .push(Finding::ReviewInconclusive { reviewer, cause: call.account() }),
+                .push(Finding::ReviewInconclusive { reviewer, cause: call.how_it_ended() }),
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ const MAX_TITLE_CHARS: usize = 8000;
 
 impl Runner<'_> {
     /// Sets the variables of a run, in which `body` is what is asked.
-    pub(crate) fn describe_run(
+    pub(crate) fn set_run_variables(
         &self,
         planned: &Planned,
         body: &str,
@@ -69,7 +69,7 @@ impl Runner<'_> {
     }
 
     /// Sets the variables of a worktree.
-    pub(crate) fn describe_site(&self, site: &Site, environment: &mut Environment) {
+    pub(crate) fn set_site_variables(&self, site: &Site, environment: &mut Environment) {
         environment.set("LOOP_ROOT", self.workspace.root());
         environment.set("LOOP_WORKTREE_PATH", &site.worktree);
         environment.set("LOOP_WORKTREE_PATH_REL", self.shorten(&site.worktree));
