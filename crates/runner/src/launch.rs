@@ -9,7 +9,7 @@ use loopgate_process::{Command, Confinement, Environment};
 use loopgate_store::{StoreError, local};
 use tempfile::TempDir;
 
-use crate::runner::Planned;
+use crate::planned::Planned;
 use crate::worker::{Worker, find};
 use crate::{Result, Runner, RunnerError};
 

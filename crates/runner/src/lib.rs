@@ -31,6 +31,7 @@ mod launch;
 mod log;
 mod meter;
 mod mirror;
+mod planned;
 mod progress;
 mod prompt;
 mod record;

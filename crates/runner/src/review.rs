@@ -12,8 +12,8 @@ use loopgate_store::StoreError;
 use crate::attempt::Halt;
 use crate::classify::Kind;
 use crate::launch::Errand;
+use crate::planned::Planned;
 use crate::progress::Journal;
-use crate::runner::Planned;
 use crate::worker::Worker;
 use crate::{Runner, prompt};
 

@@ -3,15 +3,14 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use loopgate_core::lease::Fence;
-use loopgate_core::{Millis, Name, RelPath, RunId, TaskId, Timestamp};
-use loopgate_planning::{Amendment, Brief, CriticProfile, Judgement, Plans};
+use loopgate_core::{Millis, Name, RunId, TaskId};
+use loopgate_planning::{Brief, CriticProfile, Judgement, Plans};
 use loopgate_process::Stop;
 use loopgate_queue::{
     Admission, Backlog, Claim, Folder, Queue, QueueTransaction, Recovered, Status,
 };
 use loopgate_worktree::Repo;
 
-use crate::answers::Answers;
 use crate::artifacts::TaskFiles;
 use crate::assignment::Assignment;
 use crate::attempt::Session;
@@ -20,6 +19,7 @@ use crate::conclude::Conclusion;
 use crate::job::Job;
 use crate::meter::Meter;
 use crate::mirror::Mirror;
+use crate::planned::Planned;
 use crate::progress::Journal;
 use crate::record::recent_runs;
 use crate::tick::{Ended, TickKind};
@@ -46,22 +46,6 @@ pub(crate) struct Shift {
     pub(crate) backlog: Backlog,
     /// How many threads wait for work.
     pub(crate) resting: usize,
-}
-
-/// A run whose plans are stored, and whose slow work is still to do.
-pub(crate) struct Planned {
-    pub(crate) claim: Claim,
-    pub(crate) meter: Arc<Meter>,
-    pub(crate) assignment: Assignment,
-    pub(crate) files: TaskFiles,
-    pub(crate) plans: Plans,
-    pub(crate) amendments: Vec<Amendment>,
-    pub(crate) answers: Answers,
-    pub(crate) body: String,
-    pub(crate) run_id: RunId,
-    pub(crate) run_path: RelPath,
-    pub(crate) started_at: Timestamp,
-    pub(crate) recovered: Vec<Recovered>,
 }
 
 impl<'a> Runner<'a> {

@@ -7,7 +7,7 @@ use loopgate_queue::Folder;
 
 use crate::Runner;
 use crate::assignment::MAX_INLINE_BODY;
-use crate::runner::Planned;
+use crate::planned::Planned;
 
 /// Any longer, and a title could push a variable past what the kernel allows.
 const MAX_TITLE_CHARS: usize = 8000;

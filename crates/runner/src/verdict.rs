@@ -13,7 +13,7 @@ use crate::assignment::RISK_ASSESSMENT;
 use crate::attempt::{Halt, Performed};
 use crate::exploration::Exploration;
 use crate::job::Job;
-use crate::runner::Planned;
+use crate::planned::Planned;
 use crate::{Result, Runner, SupersedeRequest, disposition};
 
 pub(crate) struct Verdict {
