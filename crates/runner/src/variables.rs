@@ -58,8 +58,8 @@ impl Runner<'_> {
             ("REVIEWS_DIR", files.reviews()),
             ("AMENDMENTS_DIR", files.amendments()),
             ("LATEST_AMENDMENT_FILE", files.amendments().json("latest")),
-            ("HUMAN_REVIEW_DECISION_FILE", files.folder.json("human_review_decision")),
-            ("HUMAN_REVISION_REQUEST_FILE", files.folder.json("human_revision_request")),
+            ("HUMAN_REVIEW_DECISION_FILE", files.human_decision()),
+            ("HUMAN_REVISION_REQUEST_FILE", files.human_revision_request()),
             ("HUMAN_INPUT_CONTEXT_FILE", files.human_input_context()),
         ];
         for (name, path) in paths {
