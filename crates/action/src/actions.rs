@@ -1,6 +1,7 @@
 //! Applies each rule to one record, in one transaction.
 
 use camino::Utf8PathBuf;
+use loopgate_check::loops_folder;
 use loopgate_core::json::{self, Opaque};
 use loopgate_core::{RelPath, Timestamp, lease::Fence, sha256};
 use loopgate_process::{Family, processes};
@@ -69,7 +70,7 @@ pub struct Released {
 
 /// The folder of the actions' files.
 pub fn folder() -> RelPath {
-    RelPath::default().join("runtime/loops/action-reservations")
+    loops_folder().join("action-reservations")
 }
 
 fn file(key: &Key) -> RelPath {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use loopgate_check::loops_folder;
 use loopgate_scope::resolve;
 use loopgate_store::local;
 use loopgate_worktree::{CommitId, File, Repo, TreeId};
@@ -71,7 +72,7 @@ impl Origin {
 
 /// Our own records and unignored caches are in the checkout, but are no part of the project.
 fn is_not_source(repo: &Repo, path: &Path) -> bool {
-    format!("/{}", path.display()).contains("/runtime/loops/")
+    format!("/{}", path.display()).contains(&format!("/{}/", loops_folder()))
         && repo.top().as_std_path().join(path).ancestors().any(is_queue)
         || sorting::is_in_pycache(path)
 }

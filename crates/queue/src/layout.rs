@@ -1,3 +1,4 @@
+use loopgate_check::loops_folder;
 use loopgate_core::{Name, RelPath, RunId, TaskId};
 
 use crate::Folder;
@@ -14,7 +15,7 @@ impl Layout {
 
     /// The layout of the queue `name`.
     pub fn new(name: &Name) -> Self {
-        Self { home: RelPath::default().join("runtime/loops").join(name) }
+        Self { home: loops_folder().join(name) }
     }
 
     /// The folder that holds everything.

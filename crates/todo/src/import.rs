@@ -1,5 +1,6 @@
 //! Makes todos of the open tasks of every queue.
 
+use loopgate_check::loops_folder;
 use loopgate_core::json::{self, Opaque, Unknown};
 use loopgate_core::{Name, RelPath};
 use loopgate_queue::{Folder, Layout};
@@ -114,7 +115,7 @@ impl Todos {
     }
 
     fn open_tasks(&self) -> Result<Vec<(RelPath, Result<NewTodo>)>> {
-        let loops = RelPath::default().join("runtime/loops");
+        let loops = loops_folder();
         let entries = self.store.view(&loops)?.entries(&loops)?;
         let mut queues: Vec<Name> = entries.iter().filter_map(|name| name.parse().ok()).collect();
         queues.sort();

@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 use loopgate_action::{Actions, PathMutex, State as ActionState};
+use loopgate_check::loops_folder;
 use loopgate_core::{RelPath, Timestamp, json, text::MAX_INPUT_BYTES};
 use loopgate_store::Store;
 
@@ -19,7 +20,7 @@ pub struct Todos {
 }
 
 fn folder() -> RelPath {
-    RelPath::default().join("runtime/loops/control-plane")
+    loops_folder().join("control-plane")
 }
 
 impl Todos {
