@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::Name;
-use loopgate_queue::Layout;
+use loopgate_queue::{Language, Layout};
 use serde::Deserialize;
 
 use crate::program::Call;
@@ -10,25 +10,6 @@ use crate::{Host, InstallError, Result};
 
 /// The agent that every OpenClaw starts with.
 pub(crate) const USUAL_AGENT: &str = "main";
-
-loopgate_core::words! {
-    /// The language in which agents and people are addressed.
-    #[derive(Default)]
-    pub enum Language {
-        /// English.
-        #[default]
-        English = "en",
-        /// Chinese.
-        Chinese = "zh",
-    }
-}
-
-impl Language {
-    /// The language for a locale such as `zh_CN.UTF-8`.
-    pub fn of_locale(locale: &str) -> Self {
-        if locale.to_lowercase().starts_with("zh") { Self::Chinese } else { Self::English }
-    }
-}
 
 loopgate_core::words! {
     /// A script that is installed in the workspace.

@@ -6,6 +6,7 @@ use loopgate_core::json::Unknown;
 use loopgate_core::{Millis, Name, Period, RelPath};
 use loopgate_planning::{CriticConfig, RiskLevel};
 use loopgate_proof::Rules;
+use loopgate_queue::Language;
 use loopgate_store::local;
 use serde::Deserialize;
 use serde_with::{DefaultOnNull, OneOrMany, serde_as};
@@ -42,18 +43,6 @@ const LIMITS: &[&str] = &[
     "worktree.enabled",
     "worktree.verifyCommands",
 ];
-
-loopgate_core::words! {
-    /// A language in which notices are written.
-    #[derive(Default)]
-    pub enum Language {
-        /// English.
-        #[default]
-        English = "en",
-        /// Chinese.
-        Chinese = "zh",
-    }
-}
 
 /// How one queue is run.
 #[serde_as]
