@@ -1,9 +1,9 @@
 //! A code task's base commit and its work, as they go between machines through the store.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_core::{RelPath, TaskId};
+use loopgate_core::{Name, RelPath, TaskId};
 use loopgate_proof::{Origin, Site};
-use loopgate_queue::{Folder, NewTask, Queue, QueueError, Task};
+use loopgate_queue::{Enqueued, Folder, NewTask, Queue, QueueError, Task};
 use loopgate_store::{StoreError, local};
 use loopgate_worktree::{CommitId, Repo, TreeId};
 use tempfile::TempDir;
@@ -43,23 +43,29 @@ impl Workspace {
         }
     }
 
-    /// Names the commit from which `task` is to start: `revision`, or else, for a code queue that
-    /// other machines share, this checkout's own.
-    pub fn name_base(
+    /// Queues `task` to start from `base`, or else, in a code queue that other machines share, from
+    /// this checkout's own commit.
+    pub fn enqueue_from(
         &self,
-        task: &mut NewTask,
+        name: Name,
         config: &QueueConfig,
-        revision: Option<&str>,
-    ) -> Result<()> {
+        mut task: NewTask,
+        base: Option<&str>,
+    ) -> Result<Enqueued> {
+        if base.is_some() && !config.has_worktrees() {
+            return Err(RunnerError::refused_unless(
+                format!("the queue {name} has no worktrees, so it cannot start from a commit"),
+                "Leave out --base, or give a --config that sets `worktree.enabled`.",
+            ));
+        }
         let usual = (self.store.is_shared() && config.has_worktrees()).then_some("HEAD");
-        let Some(revision) = revision.or(usual) else { return Ok(()) };
-        let unknown =
-            || RunnerError::refused(format!("{} has no commit {revision:?}", self.root()));
-        task.members.set(
-            BASE_COMMIT,
-            &Repo::discover(self.root())?.resolve(revision)?.ok_or_else(unknown)?,
-        );
-        Ok(())
+        if let Some(revision) = base.or(usual) {
+            let unknown =
+                || RunnerError::refused(format!("{} has no commit {revision:?}", self.root()));
+            let commit = Repo::discover(self.root())?.resolve(revision)?.ok_or_else(unknown)?;
+            task.members.set(BASE_COMMIT, &commit);
+        }
+        Ok(self.queue(name).enqueue(task)?)
     }
 
     /// Nothing, unless the store is shared and holds the first of `documents`.

@@ -216,14 +216,12 @@ impl Enqueue {
         let mut task = NewTask::new(&self.title, &body)?.checked_by(self.checks)?;
         task.source = self.source.map(Source::from);
         let workspace = &context.workspace;
-        let queue = if workspace.store().is_shared() || self.base.is_some() {
+        let queued = if workspace.store().is_shared() || self.base.is_some() {
             let (name, config) = self.queue.config(context)?;
-            workspace.name_base(&mut task, &config, self.base.as_deref())?;
-            workspace.queue(name)
+            workspace.enqueue_from(name, &config, task, self.base.as_deref())?
         } else {
-            self.queue.open(context)?
+            self.queue.open(context)?.enqueue(task)?
         };
-        let queued = queue.enqueue(task)?;
         Ok(context.output.print(&queued, |text, queued| {
             text.field("queued", &queued.task.id).field("file", &queued.file);
         })?)
