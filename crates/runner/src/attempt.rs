@@ -120,12 +120,11 @@ impl<'s> Session<'s> {
     ) -> Result<Option<Examination>, Halt> {
         let (assignment, activity) = (&planned.assignment, &mut performed.activity);
         Job::of(&planned.claim.task).map_err(Halt::on(Attempt::Error))?;
-        if self.runner.is_superseded(&planned.claim.task) {
-            return Err(Halt::Stopped);
-        }
+        self.runner.give_way(planned)?;
         let shell = self.shell(planned);
         self.preflight(&shell, activity)?;
         if assignment.has_worktree {
+            self.runner.give_way(planned)?;
             let summary =
                 activity.worktree.insert(WorktreeSummary { enabled: true, ..Default::default() });
             self.open_bench(planned, &shell).map_err(|error| {
@@ -147,6 +146,7 @@ impl<'s> Session<'s> {
             obstacle = (call.classification.kind == Kind::NeedsHuman).then(|| call.needs_human());
             performed.final_message = assignment.worker.agent.map(|_| call.message);
         }
+        self.runner.give_way(planned)?;
         let rules = &assignment.rules;
         let examination = match &mut self.bench {
             _ if rules.checks.is_empty() && rules.scope.is_empty() => Ok(Examination::default()),

@@ -38,6 +38,11 @@ impl Call {
 }
 
 impl Runner<'_> {
+    /// Halts a task that has been replaced. Its keeper only polls, so each step asks before it starts.
+    pub(crate) fn give_way(&self, planned: &Planned) -> Result<(), Halt> {
+        if self.is_superseded(&planned.claim.task) { Err(Halt::Stopped) } else { Ok(()) }
+    }
+
     /// Runs an errand to its end, through any rate limits. What no retry can mend halts the run.
     pub(crate) fn call(
         &self,
@@ -53,6 +58,7 @@ impl Runner<'_> {
             if is_lost || stop.is_requested() || meter.exhausted().is_some() {
                 return Err(Halt::Stopped);
             }
+            self.give_way(planned)?;
             let call = self.start(planned, errand, journal).map_err(Halt::on(Attempt::Error))?;
             each(&call);
             let resets_at = match (call.classification.kind, errand.worker) {
