@@ -18,7 +18,7 @@ pub enum WhenActive {
     /// Nothing: it waits its turn.
     #[default]
     Queue,
-    /// It stops that task, and takes its place.
+    /// It stops that task, and waits its turn.
     Supersede,
     /// It adds a requirement to that task.
     Amend,

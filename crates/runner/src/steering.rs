@@ -16,7 +16,7 @@ pub struct SupersedeRequest {
     version: u32,
     status: String,
     active_task_id: TaskId,
-    /// The task that takes its place.
+    /// The task that replaces it.
     pub replacement_task_id: TaskId,
     replacement_task_file: RelPath,
     requested_at: Timestamp,
