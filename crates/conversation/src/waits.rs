@@ -3,9 +3,10 @@
 use loopgate_check::CommandResult;
 use loopgate_core::{Name, RelPath, TaskId, Timestamp};
 use loopgate_gate::{Due, Parked, WaitKind, WaitPolicy};
-use loopgate_queue::{Folder, QueueError, Status, Task};
+use loopgate_queue::{Folder, QueueError, QueueTransaction, Status, Task};
 use loopgate_runner::{Result, RunnerError};
-use serde::Serialize;
+use loopgate_store::View;
+use serde::{Deserialize, Serialize};
 
 use crate::{Conversation, Delivery, Notice, Outbox, Row, Scan, ScanOptions, wording};
 
@@ -56,11 +57,54 @@ struct Evidence<'a> {
     queue: &'a Name,
     task_id: &'a TaskId,
     wait_id: &'a Name,
+    parked_at: Timestamp,
     #[serde(flatten)]
     due: Due,
     status: Delivery,
     notified_at: Timestamp,
     result: Option<&'a CommandResult>,
+}
+
+/// What is read back of [`Evidence`].
+#[derive(Deserialize)]
+struct StoredEvidence {
+    task_id: TaskId,
+    /// Absent from the files of an adopted workspace.
+    parked_at: Option<Timestamp>,
+    status: Delivery,
+    notified_at: Timestamp,
+}
+
+impl StoredEvidence {
+    /// Whether it proves a send for this very wait, whose name an earlier one may have had.
+    fn proves_send(&self, task: &Task, parked: &Parked) -> bool {
+        let is_this_wait = match self.parked_at {
+            Some(parked_at) => parked_at == parked.parked_at,
+            None => self.notified_at >= parked.parked_at,
+        };
+        self.status == Delivery::Sent && self.task_id == task.id && is_this_wait
+    }
+}
+
+/// Counts a notice in the wait `parked`, unless that has ended or given way to another.
+fn count_notice(
+    change: &mut QueueTransaction<'_>,
+    id: &TaskId,
+    parked: &Parked,
+    due: Due,
+    sent_at: Timestamp,
+) -> Result<()> {
+    let (folder, mut task) = change.find(id)?;
+    let is_same =
+        |stored: &Parked| stored.wait_id == parked.wait_id && stored.parked_at == parked.parked_at;
+    if let Some(mut stored) =
+        open_wait(&task).filter(|stored| folder == Folder::Waiting && is_same(stored))
+    {
+        stored.record(due, sent_at);
+        task.members.set(Parked::MEMBER, &stored);
+        change.update(folder, &task);
+    }
+    Ok(())
 }
 
 fn open_wait(task: &Task) -> Option<Parked> {
@@ -145,7 +189,7 @@ impl Conversation<'_> {
             .each_task(&view, Folder::Waiting)?
             .filter_map(|task| Some((open_wait(&task)?, task)));
         let rows = waits
-            .map(|(parked, task)| self.remind_of(outbox.as_ref(), &task, &parked, now))
+            .map(|(parked, task)| self.remind_of(outbox.as_ref(), &view, &task, &parked, now))
             .collect::<Result<_>>()?;
         Ok(self.scan(options, rows))
     }
@@ -153,6 +197,7 @@ impl Conversation<'_> {
     fn remind_of(
         &self,
         outbox: Option<&Outbox<'_>>,
+        view: &View,
         task: &Task,
         parked: &Parked,
         now: Timestamp,
@@ -168,6 +213,19 @@ impl Conversation<'_> {
             return Ok(Row::new(task.id.clone(), reminder, Delivery::Throttled));
         };
         let name = format!("{}.{wait_id}.{}.{}", task.id, due.kind, due.sequence);
+        let folder = self.queue.layout().home().join("wait-notifications");
+        let path = folder.json(loopgate_core::text::tail(&name, 240));
+        // Evidence that cannot be read costs a repeat, under the same id.
+        let earlier = view.get::<StoredEvidence>(&path).ok().flatten();
+        if let Some(earlier) = earlier.filter(|earlier| earlier.proves_send(task, parked)) {
+            if outbox.is_some() {
+                let mut change = self.queue.begin()?;
+                count_notice(&mut change, &task.id, parked, due, earlier.notified_at)?;
+                change.commit()?;
+            }
+            let reminder = Reminder { evidence: Some(path), ..reminder };
+            return Ok(Row::new(task.id.clone(), reminder, Delivery::AlreadyNotified));
+        }
         let notice = Notice {
             // A name can be used again for a later wait.
             id: format!("{name}.{}", parked.parked_at.stamp()),
@@ -181,28 +239,14 @@ impl Conversation<'_> {
         }
         let mut change = self.queue.begin()?;
         // The task may have been resumed, or even parked again, during the send.
-        let (folder, mut task) = change.find(&task.id)?;
-        let is_same =
-            |stored: &Parked| stored.wait_id == *wait_id && stored.parked_at == parked.parked_at;
-        if let Some(mut stored) =
-            open_wait(&task).filter(|stored| folder == Folder::Waiting && is_same(stored))
-        {
-            stored.record(due, now);
-            task.members.set(Parked::MEMBER, &stored);
-            change.update(folder, &task);
-        }
-        let path = self
-            .queue
-            .layout()
-            .home()
-            .join("wait-notifications")
-            .json(loopgate_core::text::tail(&name, 240));
+        count_notice(&mut change, &task.id, parked, due, now)?;
         let (queue, result) = (self.queue.name(), row.result.as_ref());
         let evidence = Evidence {
             version: 1,
             queue,
             task_id: &task.id,
             wait_id,
+            parked_at: parked.parked_at,
             due,
             status: row.outcome,
             notified_at: now,
