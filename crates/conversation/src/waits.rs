@@ -1,6 +1,7 @@
 //! Parks a task, keeps people mindful of it, and resumes it on a verified signal.
 
 use loopgate_check::CommandResult;
+use loopgate_core::json::{self, Unknown};
 use loopgate_core::{Name, RelPath, TaskId, Timestamp};
 use loopgate_gate::{Due, Parked, WaitKind, WaitPolicy};
 use loopgate_queue::{Folder, QueueError, QueueTransaction, Status, Task};
@@ -21,6 +22,8 @@ pub struct Park {
     pub wait_id: Option<Name>,
     /// The action that must not happen twice, by default its name.
     pub execution_key: Option<String>,
+    /// What the task is allowed to do, by default what its last wait recorded.
+    pub authorization: Option<Unknown>,
     /// When people hear of it.
     pub policy: WaitPolicy,
 }
@@ -146,8 +149,12 @@ impl Conversation<'_> {
         let mut parked =
             Parked::new(wait_id, park.kind, park.reason, park.policy, park.execution_key, now);
         parked.authorization =
-            task.member::<Parked>(Parked::MEMBER).and_then(|earlier| earlier.authorization);
+            park.authorization.or_else(|| task.member::<Parked>(Parked::MEMBER)?.authorization);
         task.members.set(Parked::MEMBER, &parked);
+        // A value that nests almost to the reader's limit passes it inside the task.
+        json::parse::<Task>(&json::render(&task)).map_err(|error| {
+            RunnerError::refused(format!("the parked task could not be read back: {error}"))
+        })?;
         change.refile(folder, &mut task, Status::Parked);
         change.commit()?;
         Ok(report("parked", task))

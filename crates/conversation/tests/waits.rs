@@ -40,7 +40,14 @@ fn park() -> Park {
         ..WaitPolicy::default()
     };
     let (kind, wait_id) = (WaitKind::HumanInput, Some(Name::literal("w")));
-    Park { kind, reason: "A review.".to_owned(), wait_id, execution_key: None, policy }
+    Park {
+        kind,
+        reason: "A review.".to_owned(),
+        wait_id,
+        execution_key: None,
+        authorization: None,
+        policy,
+    }
 }
 
 proptest! {

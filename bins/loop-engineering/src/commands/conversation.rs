@@ -4,7 +4,7 @@ use loopgate_conversation::{
     Conversation, Delivery, Park, Reading, Reply, Request, Scan, ScanOptions, WaitReport,
     WhenActive,
 };
-use loopgate_core::{Name, Period, TaskId, Timestamp};
+use loopgate_core::{Name, Period, TaskId, Timestamp, json};
 use loopgate_gate::{GateId, WaitKind, WaitPolicy};
 use loopgate_queue::Source;
 use serde::Serialize;
@@ -76,6 +76,9 @@ pub(crate) struct ParkFlags {
     /// The action that must not happen twice
     #[arg(long, value_name = "KEY")]
     execution_key: Option<String>,
+    /// What the task is allowed to do, as a JSON object [default: that of its last wait]
+    #[arg(long, value_name = "JSON")]
+    authorization_json: Option<String>,
     /// From when on it is escalated [default: 1d]
     #[arg(long, value_name = "TIME")]
     wait_timeout_ms: Option<Period>,
@@ -214,11 +217,17 @@ impl ParkFlags {
                 .map_or(usual.escalation_interval_ms, Period::get),
             max_reminders: self.max_reminders.unwrap_or(usual.max_reminders),
         };
+        // Parsed here, since clap would quote the whole of a bad value.
+        let authorization =
+            self.authorization_json.map(|text| json::parse(text.as_bytes())).transpose().map_err(
+                |error| Failure::new(format!("cannot use --authorization-json: {error}")),
+            )?;
         let park = Park {
             kind: self.wait_kind,
             reason: self.reason,
             wait_id: self.wait_id,
             execution_key: self.execution_key,
+            authorization,
             policy,
         };
         Ok(open(self.wait.queue, context)?.park(&self.wait.task_id, park, self.wait.now)?)
