@@ -238,9 +238,9 @@ impl Task {
 
     /// When a person last sent it back after it had ended.
     pub fn revived_at(&self) -> Option<Timestamp> {
-        self.requeued_at.filter(|_| {
-            matches!(self.member("requeuedFrom"), Some(Folder::Failed | Folder::Canceled))
-        })
+        let had_ended =
+            matches!(self.member("requeuedFrom"), Some(Folder::Failed | Folder::Canceled));
+        self.requeued_at.filter(|_| had_ended).or_else(|| self.member("revivedAt"))
     }
 
     /// Counts up each time the worker should start a fresh session.
@@ -312,6 +312,9 @@ impl Task {
     }
 
     pub(crate) fn note_requeue(&mut self, from: Folder, now: Timestamp) {
+        // A recovery, or the end of a wait, must not hide that a person had sent it back.
+        let revived_at = self.revived_at();
+        self.members.set("revivedAt", &revived_at);
         self.requeued_at = Some(now);
         self.members.set("requeuedFrom", &from);
     }

@@ -22,7 +22,7 @@ use crate::record::{Activity, WorktreeSummary};
 use crate::tick::Cleanup;
 use crate::watch::Call;
 use crate::worker::Worker;
-use crate::{Phase, Result, Runner, RunnerError, STORE_VARIABLE, prompt};
+use crate::{Phase, Result, Runner, RunnerError, STORE_VARIABLE, prompt, revision};
 
 const PREFLIGHT_LIMIT: Millis = Millis::minutes(3);
 /// How much of a check's output is kept for the next round.
@@ -121,6 +121,10 @@ impl<'s> Session<'s> {
         let (assignment, activity) = (&planned.assignment, &mut performed.activity);
         Job::of(&planned.claim.task).map_err(Halt::on(Attempt::Error))?;
         self.runner.give_way(planned)?;
+        let (queue, task) = (&self.runner.queue, &planned.claim.task);
+        if queue.view().is_ok_and(|view| revision::is_rejected(&view, queue.layout(), task)) {
+            return Err(Halt::Stopped);
+        }
         let shell = self.shell(planned);
         self.preflight(&shell, activity)?;
         if assignment.has_worktree {

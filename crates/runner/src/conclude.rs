@@ -174,7 +174,7 @@ impl Runner<'_> {
             documents.put(files.supersede_request(), &request.obeyed());
         }
         let attempts = &performed.activity.dispatch_attempts;
-        if !attempts.is_empty() || verdict.status == Status::Superseded {
+        if !attempts.is_empty() || matches!(verdict.status, Status::Superseded | Status::Rejected) {
             self.workspace.settle_answers(
                 documents,
                 layout,
@@ -184,6 +184,9 @@ impl Runner<'_> {
         }
         let task = held.task();
         task.record_run(planned.run_path.clone(), attempts.len() as u32, documents.now());
+        if verdict.status == Status::Rejected {
+            task.members.set("humanReviewDecision", &files.human_decision());
+        }
         if ending == Some(Ending::Interrupted) {
             task.members.set(
                 "runtimeInterruption",

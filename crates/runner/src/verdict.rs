@@ -14,7 +14,7 @@ use crate::attempt::{Halt, Performed};
 use crate::exploration::Exploration;
 use crate::job::Job;
 use crate::planned::Planned;
-use crate::{Result, Runner, SupersedeRequest, disposition};
+use crate::{Result, Runner, SupersedeRequest, disposition, revision};
 
 pub(crate) struct Verdict {
     pub(crate) reviews: Reviews,
@@ -82,8 +82,15 @@ impl Runner<'_> {
         let mut judgement = judge(evidence, plans.policy, now);
         judgement.replacement_task_id =
             superseded_by.as_ref().map(|request| request.replacement_task_id.clone());
-        let request = RevisionRequest::after(&judgement, evidence);
-        let status = disposition::status(&judgement, engine.unwrap_or_default());
+        let is_rejected = superseded_by.is_none()
+            && revision::is_rejected(documents, self.queue.layout(), &claim.task);
+        let (status, request) = if is_rejected {
+            judgement.reasons.push("A person rejected the task.".to_owned());
+            (Status::Rejected, None)
+        } else {
+            let status = disposition::status(&judgement, engine.unwrap_or_default());
+            (status, RevisionRequest::after(&judgement, evidence))
+        };
         Ok(Verdict { reviews, judgement, request, status, superseded_by })
     }
 

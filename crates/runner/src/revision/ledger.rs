@@ -1,6 +1,6 @@
 //! Where people's decisions are kept, out of the workers' folders.
 
-use loopgate_core::{RelPath, TaskId};
+use loopgate_core::{RelPath, TaskId, Timestamp};
 use loopgate_planning::revision::Demand;
 use loopgate_queue::{Layout, Task};
 use loopgate_store::{Transaction, View};
@@ -92,6 +92,21 @@ pub(super) fn decision(view: &View, layout: &Layout, task: &Task) -> Result<Opti
 /// Whether a person has approved or rejected `task`.
 pub fn is_settled(view: &View, layout: &Layout, task: &Task) -> Result<bool> {
     Ok(matches!(decision(view, layout, task)?, Some(Decision::Approve | Decision::Reject)))
+}
+
+/// Whether a person has rejected `task`, and has not sent it back since.
+pub(crate) fn is_rejected(view: &View, layout: &Layout, task: &Task) -> bool {
+    #[derive(Deserialize)]
+    struct Dated {
+        decision: Decision,
+        created_at: Timestamp,
+    }
+    // A run must be filed even if the record is damaged. Landing refuses such a task.
+    let stored = Entry::decision(layout, &task.id).read::<Dated>(view, task);
+    stored.inspect_err(|error| tracing::warn!("{error}")).ok().flatten().is_some_and(|stored| {
+        stored.decision == Decision::Reject
+            && task.revived_at().is_none_or(|at| at <= stored.created_at)
+    })
 }
 
 /// The changes that a person has asked for, unless a later decision replaced that.

@@ -16,6 +16,7 @@ mod review;
 pub use batch::{ApplyReport, SavedReview};
 pub use bundle::Bundle;
 pub use decision::{Decided, Ruling};
+pub(crate) use ledger::is_rejected;
 pub use ledger::{Decision, is_settled};
 pub use loopgate_planning::revision::{RevisionPolicy, Wishes};
 use loopgate_queue::Queue;
