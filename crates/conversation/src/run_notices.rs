@@ -5,9 +5,11 @@
 use loopgate_core::{RelPath, TaskId};
 use loopgate_queue::Folder;
 use loopgate_runner::{Event, Phase, Result};
+use loopgate_store::StoreError;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Conversation, Notice, Outbox};
+use crate::{Conversation, Notice, Outbox, warn_on};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,31 +46,46 @@ impl Conversation<'_> {
         }
         let outbox = Outbox::open(self.workspace, &self.queue, command)?;
         for run in self.queue.view()?.names(&self.owed_runs())? {
-            let (path, run_path) =
-                (self.owed_runs().json(&run), self.queue.layout().runs().json(&run));
-            let owed = self.queue.view()?.get::<Owed>(&path).ok().flatten();
-            let found = owed.and_then(|owed| self.queue.find(&owed.task_id).ok());
-            match (found, self.queue.view()?.get::<Recorded>(&run_path).ok().flatten()) {
-                (Some((Folder::Active, _)), None) => continue,
-                (Some((_, task)), Some(Recorded { status })) => {
-                    let message = self.describe_end(&task, &status, Some(&run_path))?;
-                    let sent = outbox.send(&Notice {
-                        id: run,
-                        message,
-                        variables: Notice::about(&task, &status),
-                        source: task.source,
-                    });
-                    if !sent.succeeded() {
-                        tracing::warn!("the notify command exited with {}", sent.exit_code);
-                    }
-                }
-                // Its runner died before there was anything to tell.
-                _ => {}
-            }
-            let mut change = self.queue.begin()?;
-            change.documents.delete(path);
-            change.commit()?;
+            // One whose task cannot be read stays owed, and does not hold up the others.
+            warn_on(self.send_run_notice(&outbox, run));
         }
         Ok(())
+    }
+
+    fn send_run_notice(&self, outbox: &Outbox<'_>, run: String) -> Result<()> {
+        let (path, run_path) = (self.owed_runs().json(&run), self.queue.layout().runs().json(&run));
+        let found = match self.read_unless_damaged::<Owed>(&path)? {
+            Some(owed) => self.queue.look_up(&owed.task_id)?,
+            None => None,
+        };
+        match (found, self.read_unless_damaged::<Recorded>(&run_path)?) {
+            (Some((Folder::Active, _)), None) => return Ok(()),
+            (Some((_, task)), Some(Recorded { status })) => {
+                let message = self.describe_end(&task, &status, Some(&run_path))?;
+                let sent = outbox.send(&Notice {
+                    id: run,
+                    message,
+                    variables: Notice::about(&task, &status),
+                    source: task.source,
+                });
+                if !sent.succeeded() {
+                    tracing::warn!("the notify command exited with {}", sent.exit_code);
+                }
+            }
+            // Its runner died before there was anything to tell.
+            _ => {}
+        }
+        let mut change = self.queue.begin()?;
+        change.documents.delete(path);
+        Ok(change.commit()?)
+    }
+
+    /// Nobody mends these records, so a damaged one would be owed for ever.
+    fn read_unless_damaged<T: DeserializeOwned>(&self, path: &RelPath) -> Result<Option<T>> {
+        let stored = self.queue.view()?.get(path);
+        match stored {
+            Err(StoreError::Damaged { .. }) => Ok(None),
+            stored => Ok(stored?),
+        }
     }
 }

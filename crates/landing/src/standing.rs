@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use loopgate_core::{RelPath, Timestamp};
 use loopgate_proof::{Glance, Site};
-use loopgate_queue::{Folder, QueueError, Task};
+use loopgate_queue::{Folder, Task};
 use loopgate_runner::{Workspace, revision};
 use loopgate_worktree::TreeId;
 use serde::Deserialize;
@@ -64,11 +64,7 @@ pub(crate) struct Standing {
 
 impl Landing<'_> {
     pub(crate) fn task_of(&self, run: &Run) -> Result<Option<(Folder, Task)>> {
-        match self.queue.find(&run.task_id) {
-            Ok(found) => Ok(Some(found)),
-            Err(QueueError::NotFound { .. }) => Ok(None),
-            Err(error) => Err(error.into()),
-        }
+        Ok(self.queue.look_up(&run.task_id)?)
     }
 
     /// A recorded path, if it is inside the workspace.

@@ -89,6 +89,14 @@ impl Queue {
         self.find_in(&self.view()?, id).or_else(|_| self.find_in(&self.view()?, id))
     }
 
+    /// The same for a task that may be gone. One that cannot be read is still an error.
+    pub fn look_up(&self, id: &TaskId) -> Result<Option<(Folder, Task)>> {
+        match self.find(id) {
+            Err(QueueError::NotFound { .. }) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
     /// A task and its folder, as `view` shows them.
     pub fn find_in(&self, view: &View, id: &TaskId) -> Result<(Folder, Task)> {
         for &folder in Folder::ALL {

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::{Name, RelPath, TaskId};
 use loopgate_proof::{Origin, Site};
-use loopgate_queue::{Enqueued, Folder, NewTask, Queue, QueueError, Task};
+use loopgate_queue::{Enqueued, Folder, NewTask, Queue, Task};
 use loopgate_store::{StoreError, local};
 use loopgate_worktree::{CommitId, Repo, TreeId};
 use tempfile::TempDir;
@@ -28,8 +28,8 @@ impl Workspace {
         if let Some(base) = self.named_base(task)? {
             return Ok(Some(base));
         }
-        let earlier = task.revision_of.as_ref().and_then(|id| queue.find(id).ok());
-        earlier.map_or(Ok(None), |(_, earlier)| self.named_base(&earlier))
+        let Some(id) = &task.revision_of else { return Ok(None) };
+        queue.look_up(id)?.map_or(Ok(None), |(_, earlier)| self.named_base(&earlier))
     }
 
     fn named_base(&self, task: &Task) -> Result<Option<CommitId>> {
@@ -114,10 +114,7 @@ impl Workspace {
         folder: &Utf8Path,
         branch: Option<String>,
     ) -> Result<()> {
-        let (state, task) = match queue.find(id) {
-            Err(QueueError::NotFound { .. }) => return Ok(()),
-            found => found?,
-        };
+        let Some((state, task)) = queue.look_up(id)? else { return Ok(()) };
         let base = self.base_of(queue, &task)?.filter(|_| state != Folder::Active);
         let Some(base) = base else { return Ok(()) };
         let repo = &Repo::discover(self.root())?;
