@@ -260,6 +260,7 @@ impl Landing<'_> {
             (Vec::new(), Vec::new(), Vec::new());
         for run in self.latest(which, limit)? {
             let task = self.standing(run)?;
+            self.finish_removal(&task);
             let removal = match task.facts.reason_to_keep() {
                 Some(reason) => {
                     Removal::skipped(Subject::Task(task.brief().into()), reason, task.holds)
@@ -289,6 +290,18 @@ impl Landing<'_> {
             removed_orphans,
             skipped,
         })
+    }
+
+    /// Clears what a crash has left of the removal of a task's worktree.
+    pub(crate) fn finish_removal(&self, task: &Standing) {
+        let recorded = &task.run.worktree;
+        if let Some((place, _)) = &task.work {
+            place.site.finish_removal();
+        } else if let Some(path) = recorded.path.as_deref().and_then(|path| self.inside(path))
+            && let Some(base) = recorded.head
+        {
+            Site::found(&self.workspace.path(&path), None, base, None).finish_removal();
+        }
     }
 
     pub(crate) fn remove_task(&self, task: &Standing) -> Result<Option<Utf8PathBuf>> {

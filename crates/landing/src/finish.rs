@@ -97,6 +97,7 @@ impl Landing<'_> {
         let patch = self.pair(Kind::Patch, &run.task_id, None).file;
         self.repo()?.take_back_cut_short(&self.workspace.path(&patch))?;
         let (started_at, mut steps, task) = (self.now(), Steps::default(), self.standing(run)?);
+        self.finish_removal(&task);
         if task.facts.progress() == Progress::Landed {
             return Err(LandingError::Landed(task.run.task_id));
         }

@@ -112,6 +112,8 @@ impl<'a> Bench<'a> {
         let known = State::load(&site.private)?;
         let is_unfinished = known.as_ref().is_some_and(|state| !state.in_use);
         let mut state = known.unwrap_or_else(|| State::new(site.origin.base, base));
+        // What is done from here on is not proved to be anywhere else.
+        state.leaving = None;
         if let Some(refs) = &site.refs {
             // The work outlasts a worktree that was removed.
             state.work = match repo.resolve(&format!("{refs}/work"))? {

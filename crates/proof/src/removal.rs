@@ -1,5 +1,6 @@
 //! Removes a task's worktree, once all that it holds is somewhere else.
 
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -7,16 +8,42 @@ use camino::{Utf8DirEntry, Utf8Path, Utf8PathBuf};
 use loopgate_ecosystem::Generated;
 use loopgate_store::{StoreError, durable, local};
 use loopgate_worktree::{Doubt, GitError, SavedPatch};
+use serde::{Deserialize, Serialize};
 
 use crate::state::State;
 use crate::{Bench, Result, Site, files};
+
+/// Git's record of a worktree. It outlasts the folder, and keeps the branch checked out.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Registration {
+    git_dir: Utf8PathBuf,
+    /// Where the record says that the worktree is.
+    link: String,
+}
+
+impl Registration {
+    fn at(git_dir: &Utf8Path) -> Option<Self> {
+        let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
+        Some(Self { git_dir: git_dir.to_owned(), link })
+    }
+
+    /// Prunes this one record, unless it is locked or its name has passed to another worktree.
+    fn clear(&self) -> Result<()> {
+        let is_ours = Self::at(&self.git_dir).is_some_and(|found| found.link == self.link);
+        if is_ours && !self.git_dir.join("locked").exists() {
+            files::remove(self.git_dir.as_std_path())?;
+        }
+        Ok(())
+    }
+}
 
 impl Bench<'_> {
     /// Removes the worktree, once `patch` is proved to reproduce it.
     ///
     /// [`Self::extras`] are moved to a folder of their own, which is returned. Installed
     /// dependencies among them are deleted.
-    pub fn remove(self, patch: &SavedPatch) -> Result<Option<Utf8PathBuf>> {
+    pub fn remove(mut self, patch: &SavedPatch) -> Result<Option<Utf8PathBuf>> {
         let is_extra = |path: &Path| self.extras.iter().any(|extra| path.starts_with(extra));
         let removable = self
             .worktree
@@ -38,6 +65,9 @@ impl Bench<'_> {
                 self.keep(path)?;
             }
         }
+        // Without this, a repeat could not tell the removal from a worktree that a person moved.
+        self.state.leaving = Registration::at(self.worktree.git_dir());
+        self.save()?;
         self.repo.remove_worktree(removable)?;
         self.clear_site()?;
         Ok(Some(self.kept_folder()).filter(|kept| kept.exists()))
@@ -75,9 +105,28 @@ impl Site {
         clear_half_removed(&ours);
         for entry in entries(&ours) {
             clear_half_removed(entry.path());
-            if let Err(error) = clear_private_if_gone(&parent.join(entry.file_name())) {
+            let worktree = parent.join(entry.file_name());
+            if let Err(error) =
+                clear_if_gone(&worktree, &worktree, &Self::private_beside(&worktree))
+            {
                 tracing::warn!("{error}");
             }
+        }
+    }
+
+    /// Finishes the removal of this worktree, if a crash cut it short after the folder had gone.
+    ///
+    /// What cannot be cleared is only named in a warning.
+    pub fn finish_removal(&self) {
+        let state = State::load(&self.private).ok().flatten();
+        if state.is_none_or(|state| state.leaving.is_none()) {
+            return;
+        }
+        if let Some(parent) = self.worktree.parent() {
+            clear_half_removed(parent);
+        }
+        if let Err(error) = clear_if_gone(&self.worktree, &self.room, &self.private) {
+            tracing::warn!("{error}");
         }
     }
 }
@@ -96,8 +145,7 @@ fn clear_half_removed(folder: &Utf8Path) {
     }
 }
 
-fn clear_private_if_gone(worktree: &Utf8Path) -> Result<()> {
-    let private = Site::private_beside(worktree);
+fn clear_if_gone(worktree: &Utf8Path, room: &Utf8Path, private: &Utf8Path) -> Result<()> {
     let is_gone = || !files::exists(worktree.as_std_path());
     if !private.exists() || !is_gone() {
         return Ok(());
@@ -107,9 +155,17 @@ fn clear_private_if_gone(worktree: &Utf8Path) -> Result<()> {
         Err(StoreError::Busy { .. }) => return Ok(()),
         lock => lock?,
     };
+    let state = State::load(private)?;
     // If a person deleted the worktree during the checks, some of the worker's files are in here.
-    let holds_work = State::load(&private)?.is_some_and(|state| state.aside.is_some());
-    if is_gone() && !holds_work { remove_private(&private) } else { Ok(()) }
+    let holds_work = state.as_ref().is_some_and(|state| state.aside.is_some());
+    if holds_work || !is_gone() {
+        return Ok(());
+    }
+    if let Some(registration) = state.and_then(|state| state.leaving) {
+        registration.clear()?;
+        files::remove(room.as_std_path())?;
+    }
+    remove_private(private)
 }
 
 fn remove_private(private: &Utf8Path) -> Result<()> {

@@ -10,6 +10,8 @@ use loopgate_store::{Result, local};
 use loopgate_worktree::{CommitId, Stash, TreeId};
 use serde::{Deserialize, Serialize};
 
+use crate::removal::Registration;
+
 const FILE: &str = "bench.json";
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -36,6 +38,8 @@ pub(crate) struct State {
     pub(crate) stashes: Vec<Stash>,
     /// While the engine is using the worktree: the paths that it has moved out of the way.
     pub(crate) aside: Option<Vec<OsString>>,
+    /// Once the worktree is proved removable: git's record of it, which must go too.
+    pub(crate) leaving: Option<Registration>,
 }
 
 impl State {
@@ -52,6 +56,7 @@ impl State {
             flaky: BTreeSet::new(),
             stashes: Vec::new(),
             aside: None,
+            leaving: None,
         }
     }
 

@@ -112,6 +112,7 @@ impl<'a> Direct<'a> {
                     "Leave out --check, --scope, --protect and --reviewer, or start a new task.",
                 ));
             }
+            job.site(&self.repo, id)?.finish_removal();
             let report = self.report(
                 id,
                 Status::Completed,
