@@ -14,6 +14,9 @@ pub enum SetupError {
     /// The host has no hooks that are commands.
     #[error("{} has no command hooks; choose claude, codex or gemini", .0.title())]
     Unsupported(Host),
+    /// The user's home is not known, or its path is not UTF-8.
+    #[error("there is no home folder; set HOME")]
+    NoHome,
     /// The host's folder for the user is the home itself, or its path is not UTF-8.
     #[error("cannot tell where {} keeps your settings; install into the project", .0.title())]
     NoUserFolder(Host),

@@ -1,9 +1,15 @@
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_agent::{Host, layout::Layout};
 
 use crate::{Kit, Result, SetupError};
+
+/// The hosts that have a [`Site`].
+pub fn hosts() -> impl Iterator<Item = Host> {
+    Host::ALL.iter().copied().filter(|host| Layout::of(*host).is_some())
+}
 
 /// One host's folders, in a project or in the user's home.
 #[derive(Clone, Debug)]
@@ -35,6 +41,12 @@ impl Site {
             .filter(|folder| folder.extension() != Some("json"))
             .ok_or(SetupError::NoUserFolder(host))?;
         Ok(Self { folder, is_project: false, ..usual })
+    }
+
+    /// [`Self::user`] with this process's variables, and the `home` that the system gives, if any.
+    pub fn of_this_user(host: Host, home: Option<PathBuf>) -> Result<Self> {
+        let home = home.and_then(|home| Utf8PathBuf::try_from(home).ok());
+        Self::user(host, &home.ok_or(SetupError::NoHome)?, &|name| std::env::var_os(name))
     }
 
     /// The same site with its hooks in the settings that a team shares, where a host has two kinds.

@@ -2,10 +2,10 @@
 
 use camino::Utf8PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use loopgate_agent::{Host, layout::Layout};
+use loopgate_agent::Host;
 use loopgate_change::{Error, Project, Result};
 use loopgate_core::Millis;
-use loopgate_setup::{Action, Change, Hook, Kit, Moment, Site};
+use loopgate_setup::{Hook, Kit, Moment, Report, Site, hosts};
 use loopgate_store::local;
 
 use crate::context::Context;
@@ -51,35 +51,13 @@ pub(crate) struct SessionHook {
     undo: bool,
 }
 
-fn hosts() -> impl Iterator<Item = Host> {
-    Host::ALL.iter().copied().filter(|host| Layout::of(*host).is_some())
+fn warn_of_edits(context: &Context, report: &Report) -> Result<()> {
+    report.warnings().try_for_each(|warning| context.warn(&warning).map(drop))
 }
 
-/// The files that were written or removed. Those that a person has edited are warned of.
-fn touched(context: &Context, changes: loopgate_setup::Result<Vec<Change>>) -> Result<Vec<Change>> {
-    let mut changes = changes.map_err(Error::refused)?;
-    for kept in changes.iter().filter(|change| change.action == Action::Kept) {
-        context.warn(&format!(
-            "{} is not as it was installed, so it is left alone; remove it to get ours",
-            kept.path
-        ))?;
-    }
-    changes.retain(|change| !matches!(change.action, Action::Kept | Action::Unchanged));
-    Ok(changes)
-}
-
-fn report(
-    context: &Context,
-    changes: loopgate_setup::Result<Vec<Change>>,
-    done: &str,
-) -> Result<u8> {
-    let changes = touched(context, changes)?;
-    if changes.is_empty() {
-        return context.success("There was nothing to change");
-    }
-    let lines =
-        changes.iter().map(|change| format!("\n  {} {}", change.action.as_str(), change.path));
-    context.success(&format!("{done}{}", String::from_iter(lines)))
+fn print(context: &Context, report: &Report) -> Result<u8> {
+    warn_of_edits(context, report)?;
+    context.success(&report.to_string())
 }
 
 /// Brings the skill up to date wherever the project has it, and gives the files that changed.
@@ -87,7 +65,9 @@ pub(super) fn refresh(context: &Context, project: &Project) -> Result<Vec<Utf8Pa
     let sites = hosts().filter_map(|host| Site::project(host, project.root()).ok());
     let mut files = Vec::new();
     for site in sites.filter(|site| site.has(&SKILL)) {
-        files.extend(touched(context, site.install(&SKILL))?.into_iter().map(|change| change.path));
+        let report = site.install_skill(&SKILL).map_err(Error::refused)?;
+        warn_of_edits(context, &report)?;
+        files.extend(report.changes.into_iter().map(|change| change.path));
     }
     Ok(files)
 }
@@ -95,21 +75,13 @@ pub(super) fn refresh(context: &Context, project: &Project) -> Result<Vec<Utf8Pa
 impl Setup {
     pub(super) fn run(self, context: &Context) -> Result<u8> {
         let site = if self.user {
-            let home = etcetera::home_dir().ok().and_then(|home| Utf8PathBuf::try_from(home).ok());
-            let home = home.ok_or_else(|| Error::refused("there is no home folder; set HOME"))?;
-            Site::user(self.host, &home, &|name| std::env::var_os(name))
+            Site::of_this_user(self.host, etcetera::home_dir().ok())
         } else {
             Site::project(self.host, context.project(None)?.root())
         };
         let site = site.map_err(Error::refused)?;
-        if self.undo {
-            return report(context, site.undo(&SKILL), "The skill ospec-goal is taken out");
-        }
-        report(
-            context,
-            site.install(&SKILL),
-            "The skill ospec-goal is installed; start a new session to use it",
-        )
+        let report = if self.undo { site.undo_skill(&SKILL) } else { site.install_skill(&SKILL) };
+        print(context, &report.map_err(Error::refused)?)
     }
 }
 
@@ -119,7 +91,8 @@ impl SessionHook {
         let host = self.target.parse().map_err(Error::refused)?;
         let site = Site::project(host, project.root()).map_err(Error::refused)?.shared();
         if self.undo {
-            return report(context, site.undo(&SESSION), "The hook is taken out");
+            let changes = site.undo(&SESSION).map_err(Error::refused)?;
+            return print(context, &Report::new(changes, "The hook is taken out"));
         }
         // A controller runs this in a goal's clean workspace, which must stay clean.
         let sample = include_str!("../../skill/session-hook.json");
@@ -130,11 +103,9 @@ impl SessionHook {
             }
         }
         if self.apply {
-            return report(
-                context,
-                site.install(&SESSION),
-                "The hook is installed. If git tracks these settings, commit them",
-            );
+            let changes = site.install(&SESSION).map_err(Error::refused)?;
+            let done = "The hook is installed. If git tracks these settings, commit them";
+            return print(context, &Report::new(changes, done));
         }
         context.success(&format!(
             "The hook is in {HOOK_FOLDER}/session-hook.json; `--apply` adds it to {}",
