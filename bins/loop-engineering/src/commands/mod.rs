@@ -13,6 +13,7 @@ mod receipt;
 mod revision;
 mod run;
 mod schedule;
+mod setup;
 mod spec;
 mod todo;
 mod worker;
@@ -59,6 +60,8 @@ pub(crate) enum Command {
     Dashboard(dashboard::Command),
     /// Copy the records between files and PostgreSQL, and verify the copy
     StoreCopy(copy::Copy),
+    /// Install the skill that tells an agent when to use this program
+    Setup(setup::Setup),
 }
 
 impl Command {
@@ -80,6 +83,7 @@ impl Command {
             Self::Health(command) => command.run(context),
             Self::Dashboard(command) => command.run(context),
             Self::StoreCopy(command) => command.run(context),
+            Self::Setup(command) => command.run(context),
         }
     }
 }
