@@ -16,13 +16,13 @@ use loopgate_worktree::{Repo, SavedPatch};
 use crate::classify::Kind;
 use crate::job::Job;
 use crate::launch::Errand;
+use crate::planned::Planned;
 use crate::progress::Journal;
 use crate::record::{Activity, WorktreeSummary};
-use crate::runner::Planned;
 use crate::tick::Cleanup;
 use crate::watch::Call;
 use crate::worker::Worker;
-use crate::{Phase, Result, Runner, RunnerError, STORE_VARIABLE, prompt};
+use crate::{Phase, Result, Runner, RunnerError, STORE_VARIABLE, prompt, revision};
 
 const PREFLIGHT_LIMIT: Millis = Millis::minutes(3);
 /// How much of a check's output is kept for the next round.
@@ -120,12 +120,15 @@ impl<'s> Session<'s> {
     ) -> Result<Option<Examination>, Halt> {
         let (assignment, activity) = (&planned.assignment, &mut performed.activity);
         Job::of(&planned.claim.task).map_err(Halt::on(Attempt::Error))?;
-        if self.runner.is_superseded(&planned.claim.task) {
+        self.runner.give_way(planned)?;
+        let (queue, task) = (&self.runner.queue, &planned.claim.task);
+        if queue.view().is_ok_and(|view| revision::is_rejected(&view, queue.layout(), task)) {
             return Err(Halt::Stopped);
         }
         let shell = self.shell(planned);
         self.preflight(&shell, activity)?;
         if assignment.has_worktree {
+            self.runner.give_way(planned)?;
             let summary =
                 activity.worktree.insert(WorktreeSummary { enabled: true, ..Default::default() });
             self.open_bench(planned, &shell).map_err(|error| {
@@ -147,6 +150,7 @@ impl<'s> Session<'s> {
             obstacle = (call.classification.kind == Kind::NeedsHuman).then(|| call.needs_human());
             performed.final_message = assignment.worker.agent.map(|_| call.message);
         }
+        self.runner.give_way(planned)?;
         let rules = &assignment.rules;
         let examination = match &mut self.bench {
             _ if rules.checks.is_empty() && rules.scope.is_empty() => Ok(Examination::default()),
@@ -192,7 +196,7 @@ impl<'s> Session<'s> {
                 .secrets
                 .extend(login.password.iter().flat_map(|password| [&login.url, password]).cloned());
         }
-        self.runner.describe_run(planned, &planned.body, &mut shell.environment);
+        self.runner.set_run_variables(planned, &planned.body, &mut shell.environment);
         shell
     }
 
@@ -264,7 +268,7 @@ impl<'s> Session<'s> {
             caches: &workspace.machine()?.caches,
             observe: self.observe,
         };
-        self.runner.describe_site(&site, &mut context.shell.environment);
+        self.runner.set_site_variables(&site, &mut context.shell.environment);
         let bench = self.bench.insert(Bench::open(repo, site, assignment.rules.clone(), context)?);
         stored.map(|tree| bench.take_over(tree)).transpose()?;
         match assignment.basis {
@@ -285,7 +289,7 @@ impl<'s> Session<'s> {
             assignment.worker.worker().ok_or_else(no_worker).map_err(Halt::on(Attempt::Error))?;
         let name = if let Worker::Agent(host) = worker { host.title() } else { "worker" };
         let Post { mut shell, mut writable } = post;
-        self.runner.describe_run(planned, body, &mut shell.environment);
+        self.runner.set_run_variables(planned, body, &mut shell.environment);
         writable.push(self.runner.workspace.path(&files.checkpoints()));
         let errand = Errand {
             worker,

@@ -8,9 +8,9 @@ use loopgate_process::Stop;
 use crate::attempt::Halt;
 use crate::classify::{Kind, Scanner};
 use crate::launch::Errand;
+use crate::planned::Planned;
 use crate::progress::Journal;
 use crate::record::Dispatch;
-use crate::runner::Planned;
 use crate::watch::{Call, Reader, Watch};
 use crate::worker::Worker;
 use crate::{Phase, Runner, RunnerError};
@@ -19,12 +19,12 @@ impl Call {
     pub(crate) fn needs_human(&self) -> Halt {
         Halt::Because(
             Attempt::NeedsHumanInput,
-            format!("The worker needs a person to act {}", self.account()),
+            format!("The worker needs a person to act {}", self.how_it_ended()),
         )
     }
 
     /// How it ended and what it said, as the end of a sentence.
-    pub(crate) fn account(&self) -> String {
+    pub(crate) fn how_it_ended(&self) -> String {
         let ending = match &*self.classification.category {
             "idle_timeout" => "silent for too long".to_owned(),
             "timeout" => format!("timed out after {}", self.finished.elapsed),
@@ -38,6 +38,11 @@ impl Call {
 }
 
 impl Runner<'_> {
+    /// Halts a task that has been replaced. Its keeper only polls, so each step asks before it starts.
+    pub(crate) fn give_way(&self, planned: &Planned) -> Result<(), Halt> {
+        if self.is_superseded(&planned.claim.task) { Err(Halt::Stopped) } else { Ok(()) }
+    }
+
     /// Runs an errand to its end, through any rate limits. What no retry can mend halts the run.
     pub(crate) fn call(
         &self,
@@ -53,6 +58,7 @@ impl Runner<'_> {
             if is_lost || stop.is_requested() || meter.exhausted().is_some() {
                 return Err(Halt::Stopped);
             }
+            self.give_way(planned)?;
             let call = self.start(planned, errand, journal).map_err(Halt::on(Attempt::Error))?;
             each(&call);
             let resets_at = match (call.classification.kind, errand.worker) {
@@ -79,7 +85,7 @@ impl Runner<'_> {
                 let reason = format!(
                     "{} is at a limit that outlasts the time this task may wait {}",
                     errand.worker,
-                    call.account()
+                    call.how_it_ended()
                 );
                 return Err(Halt::Because(Attempt::RuntimeBlocked, reason));
             };
@@ -166,7 +172,7 @@ impl Runner<'_> {
             attempt += 1;
         };
         let because = |attempt, what: &str| {
-            Err(Halt::Because(attempt, format!("The worker {what} {}", call.account())))
+            Err(Halt::Because(attempt, format!("The worker {what} {}", call.how_it_ended())))
         };
         match (call.classification.kind, planned.assignment.basis) {
             (_, Basis::Checks) if call.finished.could_not_start() => Err(errand.missing(&call)),
@@ -193,7 +199,7 @@ impl Errand<'_> {
             Attempt::Error,
             RunnerError::WorkerMissing {
                 command: self.worker.to_string(),
-                account: call.account(),
+                account: call.how_it_ended(),
             },
         )
     }

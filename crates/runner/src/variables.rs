@@ -7,14 +7,14 @@ use loopgate_queue::Folder;
 
 use crate::Runner;
 use crate::assignment::MAX_INLINE_BODY;
-use crate::runner::Planned;
+use crate::planned::Planned;
 
 /// Any longer, and a title could push a variable past what the kernel allows.
 const MAX_TITLE_CHARS: usize = 8000;
 
 impl Runner<'_> {
     /// Sets the variables of a run, in which `body` is what is asked.
-    pub(crate) fn describe_run(
+    pub(crate) fn set_run_variables(
         &self,
         planned: &Planned,
         body: &str,
@@ -58,8 +58,8 @@ impl Runner<'_> {
             ("REVIEWS_DIR", files.reviews()),
             ("AMENDMENTS_DIR", files.amendments()),
             ("LATEST_AMENDMENT_FILE", files.amendments().json("latest")),
-            ("HUMAN_REVIEW_DECISION_FILE", files.folder.json("human_review_decision")),
-            ("HUMAN_REVISION_REQUEST_FILE", files.folder.json("human_revision_request")),
+            ("HUMAN_REVIEW_DECISION_FILE", files.human_decision()),
+            ("HUMAN_REVISION_REQUEST_FILE", files.human_revision_request()),
             ("HUMAN_INPUT_CONTEXT_FILE", files.human_input_context()),
         ];
         for (name, path) in paths {
@@ -69,7 +69,7 @@ impl Runner<'_> {
     }
 
     /// Sets the variables of a worktree.
-    pub(crate) fn describe_site(&self, site: &Site, environment: &mut Environment) {
+    pub(crate) fn set_site_variables(&self, site: &Site, environment: &mut Environment) {
         environment.set("LOOP_ROOT", self.workspace.root());
         environment.set("LOOP_WORKTREE_PATH", &site.worktree);
         environment.set("LOOP_WORKTREE_PATH_REL", self.shorten(&site.worktree));
