@@ -71,6 +71,15 @@ pub fn require_spelling(members: &Map<String, Value>, keys: &[&str]) -> Result<(
     })
 }
 
+/// For `deserialize_with`: reads `null` as the type's default.
+pub fn or_default<'de, D, T>(input: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
 /// Writes a document with a two-space indent and a final newline.
 ///
 /// # Panics

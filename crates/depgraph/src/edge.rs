@@ -1,7 +1,8 @@
 //! Edges, and the kinds of node that they join.
 
+pub(crate) use loopgate_core::json::or_default;
 use loopgate_core::{json::Unknown, words};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 words! {
     /// How sure it is that an edge exists.
@@ -110,13 +111,4 @@ impl Edge {
     pub fn key(&self) -> (&str, &str, &str) {
         (&self.from, &self.to, &self.kind)
     }
-}
-
-/// Reads `null` as a missing member.
-pub(crate) fn or_default<'de, D, T>(input: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Ok(Option::deserialize(input)?.unwrap_or_default())
 }

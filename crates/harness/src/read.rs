@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+pub(crate) use loopgate_core::json::or_default;
 use loopgate_core::json::{self, Opaque, Unknown};
 use loopgate_papers::plain_order;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
@@ -19,12 +20,6 @@ pub(crate) fn first<T: DeserializeOwned>(
 ) -> Result<Option<T>, String> {
     let found = names.iter().find_map(|name| members.get(name).map(Option::flatten).transpose());
     found.transpose().map_err(|error| error.to_string())
-}
-
-pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    input: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(input)?.unwrap_or_default())
 }
 
 pub(crate) fn or_true<'de, D: Deserializer<'de>>(input: D) -> Result<bool, D::Error> {

@@ -29,16 +29,7 @@ pub use side::{DebugNote, DebugPhase, DebugStatus, SideEvidence, TddPhase, TddRu
 pub use verification::{Attempt, Outcome, Record, Verification, VerificationStatus};
 pub use workspace::{Workspace, WorkspaceStatus};
 
-use serde::{Deserialize, Deserializer};
-
-/// Reads null as the type's default, as the original writes it for an empty member.
-fn or_default<'de, D, T>(input: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Ok(Option::deserialize(input)?.unwrap_or_default())
-}
+use loopgate_core::json::or_default;
 
 /// A report for people: a title, and the facts that have a value.
 fn report(title: &str, facts: &[(&str, &str)]) -> String {
