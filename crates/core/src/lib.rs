@@ -2,6 +2,7 @@
 //!
 //! Invariant: nothing here does I/O or reads a clock.
 
+pub mod canonical;
 mod digest;
 pub mod json;
 pub mod lease;

@@ -2,7 +2,7 @@
 
 use loopgate_core::json::{self, JsonError, Opaque};
 use loopgate_core::lease::{Fence, Lease};
-use loopgate_core::{Millis, Period, RelPath, TaskId, Timestamp, text};
+use loopgate_core::{Millis, Period, RelPath, TaskId, Timestamp, canonical, text};
 use proptest::prelude::*;
 
 proptest! {
@@ -14,6 +14,13 @@ proptest! {
             prop_assert!(lease.fence > last);
             last = lease.fence;
         }
+    }
+
+    #[test]
+    fn the_ascii_form_is_ascii_and_means_the_same(given: String) {
+        let escaped = canonical::ascii(&given);
+        prop_assert!(escaped.is_ascii());
+        prop_assert_eq!(serde_json::from_str::<String>(&escaped).unwrap(), given);
     }
 
     #[test]

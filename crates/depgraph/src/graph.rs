@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use loopgate_core::{json::Unknown, sha256};
-use loopgate_plane::canonical;
+use loopgate_core::{canonical, json::Unknown, sha256};
 use loopgate_scope::Patterns;
 use serde::{Deserialize, Serialize};
 

@@ -8,10 +8,10 @@ mod template;
 use std::collections::{BTreeMap, BTreeSet};
 
 use loopgate_core::{
+    canonical,
     json::{self, JsonError, Unknown},
     sha256,
 };
-use loopgate_plane::canonical;
 use serde::{Serialize, Serializer};
 
 use self::shape::File;

@@ -31,5 +31,5 @@ fn fingerprint(object: &impl serde::Serialize, left_out: &[&str]) -> String {
     let kept = all.names().filter(|name| !left_out.contains(name));
     let kept: std::collections::BTreeMap<_, Option<Opaque>> =
         kept.map(|name| (name, all.get(name).ok().flatten())).collect();
-    loopgate_core::sha256(loopgate_plane::canonical::ascii(&kept))
+    loopgate_core::sha256(loopgate_core::canonical::ascii(&kept))
 }

@@ -5,7 +5,6 @@
 //! that it activates and its row in the trace land together or not at all.
 
 mod audit;
-pub mod canonical;
 mod home;
 mod locate;
 mod plane;

@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 
 use camino::Utf8PathBuf;
-use loopgate_plane::{Audit, Home, Plane, canonical, read_trace};
+use loopgate_plane::{Audit, Home, Plane, read_trace};
 use proptest::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -43,12 +43,5 @@ proptest! {
         let (found, top) = (Plane::find(&folder, home.clone()).unwrap(), Plane::at(&root, home).unwrap());
         prop_assert_eq!(found.project().unwrap(), top.project().unwrap());
         prop_assert_eq!(found.checkout().task().is_some(), in_task);
-    }
-
-    #[test]
-    fn the_ascii_form_is_ascii_and_means_the_same(text: String) {
-        let escaped = canonical::ascii(&text);
-        prop_assert!(escaped.is_ascii());
-        prop_assert_eq!(serde_json::from_str::<String>(&escaped).unwrap(), text);
     }
 }

@@ -1,7 +1,6 @@
 //! Content-addressed files in a run's folder.
 
-use loopgate_core::{Name, RelPath, json, sha256};
-use loopgate_plane::canonical;
+use loopgate_core::{Name, RelPath, canonical, json, sha256};
 use loopgate_store::{Transaction, View};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 

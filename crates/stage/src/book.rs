@@ -1,8 +1,8 @@
 //! One run, open for one operation.
 
 use loopgate_core::json::{self, Opaque};
-use loopgate_core::{Name, RelPath, sha256};
-use loopgate_plane::{Plane, canonical};
+use loopgate_core::{Name, RelPath, canonical, sha256};
+use loopgate_plane::Plane;
 use loopgate_store::{StoreError, Transaction, View};
 use serde::{Deserialize, Serialize};
 

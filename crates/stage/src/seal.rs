@@ -1,7 +1,6 @@
 //! Schema names and fingerprints.
 
-use loopgate_core::{json::Unknown, sha256};
-use loopgate_plane::canonical;
+use loopgate_core::{canonical, json::Unknown, sha256};
 use serde::Serialize;
 
 pub(crate) fn schema(name: &str) -> String {

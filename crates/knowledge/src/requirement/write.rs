@@ -1,8 +1,8 @@
 //! Reads and writes requirements.
 
-use loopgate_core::{Digest, sha256};
+use loopgate_core::{Digest, canonical, sha256};
 use loopgate_core::{json::Unknown, text};
-use loopgate_plane::{Audit, Plane, canonical};
+use loopgate_plane::{Audit, Plane};
 use loopgate_store::{Transaction, View};
 use serde::Serialize;
 
