@@ -1,6 +1,7 @@
 //! What only the user can do.
 
 use loopgate_agent::Host;
+use loopgate_core::text::shell_word;
 use loopgate_plane::Plane;
 use loopgate_setup::{Action, Change, Site};
 use loopgate_worktree::Repo;
@@ -50,8 +51,7 @@ fn codex(plane: &Plane) -> [String; 2] {
     let repo = Repo::discover(plane.root());
     let git = repo.map_or_else(|_| plane.root().join(".git"), |repo| repo.common_dir().to_owned());
     let home = plane.absolute(&plane.home());
-    let quote = |path: &str| shlex::try_quote(path).unwrap_or(path.into()).into_owned();
-    let [home, git] = [home.as_str(), git.as_str()].map(quote);
+    let [home, git] = [home.as_str(), git.as_str()].map(shell_word);
     [
         "Start Codex, trust the project, and trust each `tp` hook in `/hooks`. Until then Codex \
          skips them without a word, which this test cannot see."
