@@ -25,5 +25,5 @@ pub use fingerprint::fingerprint;
 pub use hook::{Surroundings, is_governed, screen};
 pub use meter::{grant, is_spent, spend};
 pub use report::{Listing, Status, list, status};
-pub use slots::{Active, activate, active, clear, declare, release};
+pub use slots::{Active, activate, active, clear, declare, has_contract, release};
 pub use suite::{Reuse, Suite, SuiteOptions, run_suite};

@@ -171,6 +171,11 @@ pub fn active(view: &View, checkout: &Checkout) -> Result<Option<Active>> {
     Slot::new(checkout, None).read(view)
 }
 
+/// Whether any slot of `checkout` holds a contract, even a damaged one.
+pub fn has_contract(view: &View, checkout: &Checkout) -> Result<bool> {
+    Ok(!Slot::filled(view, checkout)?.is_empty())
+}
+
 /// Puts a contract in force outside a loop, from the commit that is checked out.
 pub fn declare(plane: &Plane, slot: Option<&Name>, contract: Contract) -> Result<Readiness> {
     let snapshot = checks::repo(plane).ok().map(|repo| repo.head()).transpose()?.flatten();

@@ -1,4 +1,5 @@
 use camino::Utf8PathBuf;
+use loopgate_contract::ContractError;
 use loopgate_core::Name;
 use loopgate_store::StoreError;
 use loopgate_worktree::{CommitId, GitError};
@@ -54,6 +55,9 @@ pub enum MergeError {
     /// A registration file is that of another task.
     #[error("{0} does not register this task; delete it, and claim the task again")]
     ForeignRegistration(Utf8PathBuf),
+    /// The worktree's contracts could not be listed.
+    #[error(transparent)]
+    Contract(#[from] ContractError),
     /// Git refused or failed.
     #[error(transparent)]
     Git(#[from] GitError),

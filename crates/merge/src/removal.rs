@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use loopgate_contract::has_contract;
 use loopgate_core::{json::Unknown, text::listed};
 use loopgate_plane::{Checkout, Plane, RUNTIME_FOLDER};
 use loopgate_worktree::{Repo, Standing, Uncommitted};
@@ -97,7 +98,7 @@ fn is_litter(repo: &Repo, worktree: &Repo, Uncommitted { path, standing }: &Unco
 /// The reasons to keep a worktree that do not lie in its files.
 fn doubts(plane: &Plane, receipt: &Receipt, worktree: &Repo) -> Result<Vec<String>> {
     let Receipt { task_id, branch_ref, branch_tip, .. } = receipt;
-    let (view, runtime) = (plane.view()?, Checkout::of_task(task_id.clone()).runtime());
+    let view = plane.view()?;
     let mut reasons: Vec<_> = worktree.doubts()?.iter().map(ToString::to_string).collect();
     reasons.extend(worktree.unfinished().map(|operation| operation.to_string()));
     let registered = Registration::load(&view, task_id)?.and_then(|found| found.branch_ref);
@@ -109,7 +110,7 @@ fn doubts(plane: &Plane, receipt: &Receipt, worktree: &Repo) -> Result<Vec<Strin
     } else if worktree.head()? != Some(*branch_tip) {
         reasons.push(format!("its branch has moved since {branch_tip} was merged"));
     }
-    if view.exists(&runtime.json("active_contract"))? || view.count(&runtime.join("active"))? > 0 {
+    if has_contract(&view, &Checkout::of_task(task_id.clone()))? {
         reasons.push("it has an active contract".to_owned());
     }
     Ok(reasons)
