@@ -259,7 +259,17 @@ impl Contract {
 
     /// The `changed` paths that it does not allow.
     pub fn strays(&self, changed: &[String]) -> Vec<String> {
-        changed.iter().filter(|path| self.objection(path).is_some()).cloned().collect()
+        let is_writable = self.writable().matcher();
+        let is_guarded = self.coding.out_of_scope_paths.matcher();
+        let is_allowed = |path: &str| {
+            self.guard_by(path, &is_guarded).is_none() && (self.is_open() || is_writable(path))
+        };
+        changed.iter().filter(|path| !is_allowed(path.as_str())).cloned().collect()
+    }
+
+    /// Whether it is a build with no scope, which may write anything that is not guarded.
+    fn is_open(&self) -> bool {
+        !self.read_only && self.scope().is_empty()
     }
 
     pub(crate) fn writable(&self) -> &Patterns {
@@ -276,8 +286,7 @@ impl Contract {
 
     /// Why `path`, which starts at the top of the checkout, may not be written.
     pub(crate) fn objection(&self, path: &str) -> Option<String> {
-        let is_open = !self.read_only && self.scope().is_empty();
-        let is_inside = is_open || self.writable().is_match(path);
+        let is_inside = self.is_open() || self.writable().is_match(path);
         let outside =
             || format!("is outside the contract, which may write {}", self.writable_text());
         self.guard(path).map(str::to_owned).or_else(|| (!is_inside).then(outside))
@@ -285,16 +294,22 @@ impl Contract {
 
     /// Why `path` may not be written however wide the scope is.
     pub(crate) fn guard(&self, path: &str) -> Option<&'static str> {
+        self.guard_by(path, |path| self.coding.out_of_scope_paths.is_match(path))
+    }
+
+    fn guard_by(&self, path: &str, is_guarded: impl Fn(&str) -> bool) -> Option<&'static str> {
         let mut parts = path.split('/');
-        let is_named = self.coding.plan_minted
-            && self.scope().as_slice().iter().any(|it| composed(it) == composed(path));
+        let is_named = || {
+            self.coding.plan_minted
+                && self.scope().as_slice().iter().any(|it| composed(it) == composed(path))
+        };
         if path.starts_with('/') || path.split('/').any(|part| part == "..") {
             Some("is outside the project")
         } else if parts.next_back() == Some(".env")
             || parts.any(|part| matches!(part, "secrets" | ".taskplane"))
         {
             Some("may not be written under any contract")
-        } else if !is_named && self.coding.out_of_scope_paths.is_match(path) {
+        } else if is_guarded(path) && !is_named() {
             Some("may be written only by a planned task whose scope names that very file")
         } else {
             None
