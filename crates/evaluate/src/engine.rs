@@ -6,7 +6,8 @@ use loopgate_stage::Staged;
 use loopgate_store::Transaction;
 
 use crate::event::Event;
-use crate::{Refusal, Result, Run, ledger};
+use crate::ledger::{self, Ledger};
+use crate::{Refusal, Result, Run};
 
 /// What the environment may change about the engine.
 #[derive(Default)]
@@ -65,13 +66,14 @@ impl Loop {
         change: impl FnOnce(&mut Transaction, &mut Run) -> Result<T>,
     ) -> Result<(Run, T)> {
         let mut transaction = turn.begin()?;
-        let mut run = ledger::load(&transaction, &self.plane)?.ok_or_else(no_run)?;
+        let ledger = Ledger::open(&transaction, &self.plane)?;
+        let mut run = ledger.load(&transaction)?.ok_or_else(no_run)?;
         let transitions = run.transitions;
         let answer = change(&mut transaction, &mut run)?;
         if run.transitions != transitions {
             run.moved_at = Some(transaction.now().into());
         }
-        ledger::save(&mut transaction, &self.plane, &run)?;
+        ledger.save(&mut transaction, &run)?;
         transaction.commit()?;
         drop(turn);
         Ok((run, answer))
@@ -82,7 +84,10 @@ impl Loop {
     /// A merge cannot be taken back, so it is made between the two.
     pub(crate) fn turn_if(&self, check: impl FnOnce(&Run) -> Result<()>) -> Result<Turn<'_>> {
         let turn = self.plane.turn()?;
-        let run = ledger::load(&turn.begin()?, &self.plane)?.ok_or_else(no_run)?;
+        let transaction = turn.begin()?;
+        let run =
+            Ledger::open(&transaction, &self.plane)?.load(&transaction)?.ok_or_else(no_run)?;
+        drop(transaction);
         check(&run).map(|()| turn)
     }
 

@@ -28,49 +28,59 @@ pub(crate) fn live(view: &View, plane: &Plane) -> loopgate_store::Result<RelPath
     Ok(usual)
 }
 
-fn run_in(
-    view: &View,
-    plane: &Plane,
+/// The place of the live run, verified once for all that one transaction does with it.
+pub(crate) struct Ledger<'a> {
+    plane: &'a Plane,
     staged: Option<Staged>,
-) -> loopgate_stage::Result<Option<Run>> {
-    let file = match staged {
-        Some(staged) => staged.state(view)?,
-        None => Some(live(view, plane)?),
-    };
-    Ok(file.map(|file| view.get(&file)).transpose()?.flatten())
 }
 
 /// The live run, for a reader that holds no lock.
 pub(crate) fn read(plane: &Plane) -> Result<Option<Run>> {
-    Ok(Staged::read(plane, |view, staged| run_in(view, plane, staged))?)
+    Ok(Staged::read(plane, |view, staged| Ledger { plane, staged }.run_in(view))?)
 }
 
-pub(crate) fn load(transaction: &Transaction, plane: &Plane) -> Result<Option<Run>> {
-    Ok(run_in(transaction, plane, Staged::open(transaction, plane)?)?)
-}
-
-pub(crate) fn save(transaction: &mut Transaction, plane: &Plane, run: &Run) -> Result<()> {
-    if let Some(staged) = Staged::open(transaction, plane)? {
-        return Ok(staged.save(transaction, plane, json::render(run))?);
+impl<'a> Ledger<'a> {
+    pub(crate) fn open(transaction: &Transaction, plane: &'a Plane) -> Result<Self> {
+        Ok(Self { plane, staged: Staged::open(transaction, plane)? })
     }
-    let path = live(transaction, plane)?;
-    Ok(transaction.ensure(path, run)?)
-}
 
-/// Makes a new run the live one, and tells where the one before it is kept.
-pub(crate) fn replace(
-    transaction: &mut Transaction,
-    plane: &Plane,
-    run: &Run,
-) -> Result<Option<RelPath>> {
-    if let Some(staged) = Staged::open(transaction, plane)? {
-        let kept = staged.state(transaction)?;
-        staged.restart(transaction, plane, json::render(run))?;
-        return Ok(kept);
+    fn run_in(&self, view: &View) -> loopgate_stage::Result<Option<Run>> {
+        let file = match &self.staged {
+            Some(staged) => staged.state(view)?,
+            None => Some(live(view, self.plane)?),
+        };
+        Ok(file.map(|file| view.get(&file)).transpose()?.flatten())
     }
-    let file = live(transaction, plane)?;
-    let kept = set_aside(transaction, &file)?;
-    save(transaction, plane, run).map(|()| kept)
+
+    pub(crate) fn load(&self, transaction: &Transaction) -> Result<Option<Run>> {
+        Ok(self.run_in(transaction)?)
+    }
+
+    pub(crate) fn save(self, transaction: &mut Transaction, run: &Run) -> Result<()> {
+        if let Some(staged) = self.staged {
+            return Ok(staged.save(transaction, self.plane, json::render(run))?);
+        }
+        let path = live(transaction, self.plane)?;
+        Ok(transaction.ensure(path, run)?)
+    }
+
+    /// Makes a new run the live one, and tells where the one before it is kept.
+    pub(crate) fn replace(
+        self,
+        transaction: &mut Transaction,
+        run: &Run,
+    ) -> Result<Option<RelPath>> {
+        let Self { plane, staged } = self;
+        if let Some(staged) = staged {
+            let kept = staged.state(transaction)?;
+            staged.restart(transaction, plane, json::render(run))?;
+            return Ok(kept);
+        }
+        let file = live(transaction, plane)?;
+        let kept = set_aside(transaction, &file)?;
+        let emptied = Self { plane, staged: None };
+        emptied.save(transaction, run).map(|()| kept)
+    }
 }
 
 /// Keeps a run's file, whatever it holds, under a new name beside it, and tells which.

@@ -8,8 +8,9 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::event::Event;
+use crate::ledger::Ledger;
 use crate::marks::Tree;
-use crate::{Checkpoint, Loop, LoopError, Refusal, Result, Run, Step, ledger};
+use crate::{Checkpoint, Loop, LoopError, Refusal, Result, Run, Step};
 
 /// What a run is to do, and how.
 #[derive(Clone, Debug, Default)]
@@ -133,7 +134,8 @@ impl Loop {
         }
         let mark = tree.mark()?;
         let mut transaction = self.plane.begin()?;
-        let earlier = match ledger::load(&transaction, &self.plane) {
+        let ledger = Ledger::open(&transaction, &self.plane)?;
+        let earlier = match ledger.load(&transaction) {
             Err(LoopError::Store(loopgate_store::StoreError::Damaged { .. })) if force => None,
             loaded => loaded?,
         };
@@ -157,7 +159,7 @@ impl Loop {
             spec_fingerprint,
             ..new.into()
         };
-        let kept = ledger::replace(&mut transaction, &self.plane, &run)?;
+        let kept = ledger.replace(&mut transaction, &run)?;
         let kept = kept.map(|kept| self.plane.absolute(&kept));
         if let Some(kept) = &kept {
             let prior_step = earlier.map(|run| run.step);
