@@ -201,7 +201,13 @@ impl Loop {
         let unmerged = seen.unmerged().filter(|_| decision == Resolution::Retry && task.is_none());
         let judged = unmerged.and_then(|task| Some((&task.id, task.mark.as_ref()?.head)));
         let receipt = judged.and_then(|(id, tip)| self.merge_task(id, tip).ok());
-        let mark = Tree::open(&self.plane, &Checkout::default())?.mark()?;
+        let mark = match decision {
+            // The way out must stay open however broken the checkout is.
+            Resolution::Abort => None,
+            // What the failed rounds changed is still to pass a gate.
+            Resolution::Retry if receipt.is_none() => None,
+            _ => Some(Tree::open(&self.plane, &Checkout::default())?.mark()?),
+        };
         let (run, ()) = self.update_in(turn, |transaction, run| {
             match &receipt {
                 Some(receipt) => {
@@ -213,12 +219,11 @@ impl Loop {
             let named: Option<Name> = task.and_then(|id| id.parse().ok());
             let task = named.as_ref().or(seen.current().map(|task| &task.id));
             transaction.audit(&Event::LoopResolve { decision, task, by });
-            match decision {
-                Resolution::Abort => self.release_all(transaction, run)?,
-
-                // What the failed rounds changed is still to pass a gate.
-                Resolution::Retry if receipt.is_none() => {}
-                _ => run.accept(mark, seen.step),
+            if decision == Resolution::Abort {
+                self.release_all(transaction, run)?;
+            }
+            if let Some(mark) = mark {
+                run.accept(mark, seen.step);
             }
             self.open_step(transaction, run)
         })?;
