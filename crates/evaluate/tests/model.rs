@@ -139,8 +139,8 @@ impl World {
         // No rule reads these records, which would grow for ever.
         (run.suites, run.evaluation_warnings, run.signoff_evidence) = Default::default();
         for task in run.tasks.iter_mut().flatten() {
-            (task.failures, task.declined, task.evaluation, task.merge_error, task.rounds) =
-                Default::default();
+            (task.declined, task.evaluation, task.merge_error, task.rounds) = Default::default();
+            task.failures.truncate(1);
         }
         json::line(&Self { run, ..self.clone() })
     }
@@ -174,6 +174,9 @@ impl World {
             assert!(task.fix_cycles <= run.max_fix_cycles + 1, "fixed past the limit");
             assert!(!task.status.is_delivered() || self.green.contains(&at), "tests never passed");
             assert!(task.status != TaskStatus::Passed || self.accepted.contains(&at), "no verdict");
+            let is_held = matches!(run.step, Step::Escalated | Step::Failed);
+            let hides_failure = task.status == TaskStatus::Unavailable && task.fix_cycles > 0;
+            assert!(is_held || !hides_failure, "an outage settled a failure");
         }
         if run.step == Step::Done {
             assert!(self.is_authorized && self.is_reviewed && self.is_signed_off);

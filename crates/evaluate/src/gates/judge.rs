@@ -87,7 +87,8 @@ impl Scene<'_> {
 
     /// Merges a worktree's branch that has passed. Merging twice is harmless, so it comes before the commit.
     pub(super) fn merge(&self, finding: &mut Finding) -> Result<Option<Receipt>> {
-        let has_passed = matches!(finding, Ok(Proof::Accepted | Proof::Unjudged(_)));
+        let has_passed = matches!(finding, Ok(Proof::Accepted))
+            || (matches!(finding, Ok(Proof::Unjudged(_))) && !self.run.has_open_failure());
         let is_due =
             has_passed && !self.run.has_failed_build() && !self.engine.options.leaves_merging;
         let is_variant = self.task.is_some_and(|task| task.variant.is_some());

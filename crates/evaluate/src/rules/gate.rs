@@ -199,7 +199,7 @@ impl Run {
             }
             (S::Evaluate, O::Pass, P::Accepted) => self.settle(None),
             (S::Evaluate, O::Unavailable, P::Unjudged(outage)) if !self.has_failed_build() => {
-                self.settle(Some(outage));
+                self.unjudged(outage);
             }
             (S::Evaluate, O::Fail, P::Rejected(failures)) => self.rejected(failures),
             (S::Evaluate, O::Pass | O::Unavailable, P::Unmerged(cause, outage))
@@ -207,6 +207,7 @@ impl Run {
             {
                 let task = self.in_hand();
                 task.evaluation = outage;
+                task.failures.clear();
                 (task.status, task.merge_error) = (TaskStatus::Failed, Some(cause.clone()));
                 self.escalate(Cause::Merge, cause);
             }
@@ -271,15 +272,35 @@ impl Run {
         self.settle(outage);
     }
 
+    /// Whether the task in hand has failed, and no evaluator has passed it since.
+    pub(crate) fn has_open_failure(&self) -> bool {
+        // A run begun elsewhere has only the count.
+        self.current().is_some_and(|task| !task.failures.is_empty() || task.fix_cycles > 0)
+    }
+
+    fn unjudged(&mut self, outage: Outage) {
+        if !self.has_open_failure() {
+            return self.settle(Some(outage));
+        }
+        self.record_evaluation(Some(outage));
+        let detail =
+            format!("{} has failed, and no evaluator could judge its fix", self.in_hand().id);
+        self.escalate(Cause::Outage, detail);
+    }
+
     fn settle(&mut self, outage: Option<Outage>) {
+        self.record_evaluation(outage);
+        self.in_hand().failures.clear();
+        self.advance();
+    }
+
+    fn record_evaluation(&mut self, outage: Option<Outage>) {
         let task = self.in_hand();
         task.status = if outage.is_some() { TaskStatus::Unavailable } else { TaskStatus::Passed };
         (task.evaluation, task.merge_error) = (outage.clone(), None);
-        task.failures.clear();
         let id = task.id.clone();
         self.evaluation_warnings.retain(|warning| warning.task != id.as_str());
         self.evaluation_warnings.extend(outage);
-        self.advance();
     }
 
     fn rejected(&mut self, failures: Vec<Failure>) {

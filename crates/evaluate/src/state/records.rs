@@ -134,7 +134,7 @@ words! {
     pub enum Cause {
         /// A task failed after its last fix.
         FixCycles = "fix_cycles",
-        /// Tasks wait for one that no evaluator could judge.
+        /// No evaluator could judge a task that has failed before, or that others wait for.
         Outage = "outage",
         /// A task's branch did not merge.
         Merge = "merge",
