@@ -237,10 +237,12 @@ impl Loop {
         let seen = self.live_run()?;
         let scene = self.scene_at(&seen, seen.step)?;
         let (design_is_stale, mark) = (scene.stale_design()?.is_some(), scene.tree.mark()?);
+        let ungated = if design_is_stale { scene.ungated()? } else { Vec::new() };
         let (run, _) = self.update_from(&seen, |transaction, run| {
             self.release_all(transaction, run)?;
             run.replan(by, reason, design_is_stale, transaction.now().into())?;
             if design_is_stale {
+                run.ungated = ungated;
                 run.accept(mark, seen.step);
             }
             let (from_step, archived_tasks) = (seen.step, seen.tasks().len());

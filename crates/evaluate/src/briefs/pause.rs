@@ -11,7 +11,7 @@ use super::awaiting;
 use super::brief::{DesignBrief, TaskBrief};
 use crate::error::Doneness;
 use crate::scene::Scene;
-use crate::{Loop, Proof, Result, Run, Status, Step, files};
+use crate::{Loop, Proof, Result, Run, Status, Step};
 
 /// A step at which no worker acts.
 #[skip_serializing_none]
@@ -88,8 +88,7 @@ impl Scene<'_> {
                 finding => pause.dod = finding.err().map(Doneness::from),
             }
         }
-        let mut changed = self.tree.changes_since(&self.mark)?;
-        changed.retain(|path| !files::is_definition(path) && !path.starts_with("docs/"));
+        let changed = self.ungated()?;
         if !changed.is_empty() {
             let changed = text::listed(changed);
             pause.notices.push(format!(

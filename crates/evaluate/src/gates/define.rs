@@ -1,5 +1,7 @@
 //! The gates before any code is written: Product, Design and Plan.
 
+use std::collections::BTreeSet;
+
 use loopgate_core::{Digest, RelPath, json, text};
 use loopgate_depgraph::{Graph, LinkKind};
 use loopgate_evidence::design::Facts;
@@ -128,6 +130,14 @@ impl Scene<'_> {
             spec_criteria,
         };
         Ok(ground.check(&bytes).map(Proof::Planned))
+    }
+
+    /// The code that has changed with no gate, which an authorization would accept.
+    pub(crate) fn ungated(&self) -> Result<Vec<String>> {
+        let mut changed = BTreeSet::from_iter(self.tree.changes_since(&self.mark)?);
+        changed.retain(|path| !files::is_definition(path) && !path.starts_with("docs/"));
+        changed.extend(self.run.ungated.iter().cloned());
+        Ok(changed.into_iter().collect())
     }
 
     /// The problem, if the step has changed what its contract does not allow.

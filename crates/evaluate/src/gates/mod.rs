@@ -98,6 +98,9 @@ impl Loop {
         seen.admit_gate(subject, outcome, fingerprint.as_deref())?;
         // Marked first, so that nothing written during the tests is accepted with them.
         let accepted = scene.tree.mark()?;
+        // The designer starts from a new mark, which would hide these from the authorization.
+        let precedes_design = subject.step == Step::Product && seen.design_required;
+        let ungated = precedes_design.then(|| scene.ungated()).transpose()?;
         let mut proof = scene.examine(outcome, Depth::Gate)?;
         if proof.is_ok() && scene.tree.mark()? != accepted {
             let changed = loopgate_core::text::listed(scene.tree.changes_since(&accepted)?);
@@ -149,6 +152,9 @@ impl Loop {
                     run.tasks_mut()[at].mark = Some(accepted);
                 }
                 workspace.into_iter().for_each(|mark| run.accept(mark, subject.step));
+            }
+            if let Some(ungated) = ungated {
+                run.ungated = ungated;
             }
             scene.record_definition(transaction, run)?;
             if subject.in_wave { Ok(()) } else { self.open_step(transaction, run) }

@@ -60,7 +60,7 @@ impl Run {
     /// Takes `mark` as the workspace from which the next step's changes count.
     pub(crate) fn accept(&mut self, mark: Mark, at: Step) {
         // No gate stops a product worker or planner, so what they changed stays in sight of the person who authorizes.
-        if matches!(at, Step::Product | Step::Plan)
+        if matches!(at, Step::Product | Step::Plan | Step::Selection)
             && matches!(self.step, Step::Plan | Step::PlanApproval)
         {
             return;

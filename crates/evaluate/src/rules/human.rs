@@ -54,6 +54,7 @@ impl Run {
             }
             (Step::PlanApproval, Approval::Plan(tasks)) => {
                 self.design_approved_by = self.design_required.then(|| by.to_owned());
+                self.ungated.clear();
                 self.adopt(tasks);
                 self.advance();
             }

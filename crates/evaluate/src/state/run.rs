@@ -132,6 +132,9 @@ pub struct Run {
     pub baseline_mark: Option<Mark>,
     /// The workspace as a gate or a person last accepted it.
     pub mark: Option<Mark>,
+    /// Code that changed with no gate before that mark, and that no authorization has shown yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ungated: Vec<String>,
 
     /// What the current step's worker has submitted.
     #[serde(rename = "_submission")]
