@@ -116,7 +116,10 @@ impl Scene<'_> {
         let changed = self.delivered()?;
 
         let forecast = |task: &crate::Task| {
-            let score = self.index.requirement(run.requirement_of(Some(task))?)?.refinement().score;
+            let id = run.requirement_of(Some(task))?;
+            // A run begun elsewhere has kept no score.
+            let present = || Some(self.index.requirement(id)?.refinement().score);
+            let score = run.forecast_scores.get(id).copied().or_else(present)?;
             Some(Forecast {
                 task: task.id.clone(),
                 refinement_score: score,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use loopgate_core::json::Unknown;
 use loopgate_core::{Digest, RelPath, json, text};
 use loopgate_depgraph::{Graph, LinkKind};
 use loopgate_evidence::design::Facts;
@@ -155,16 +156,22 @@ impl Scene<'_> {
             .then(|| format!("changed outside the contract: {listed}; {way_out}")))
     }
 
-    /// Writes into the graph what a passed definition step has settled.
+    /// Writes into the run and the graph what a passed definition step has settled.
     pub(crate) fn record_definition(
         &self,
         transaction: &mut Transaction,
         run: &mut Run,
     ) -> Result<()> {
         self.take_plan_file(transaction)?;
+        if self.subject.step == Step::Plan {
+            run.record_forecasts(&self.index);
+        }
         let plane = &self.engine.plane;
         match (self.subject.step, self.requirement()) {
-            (Step::Product, Some(it)) => links::link_files(transaction, plane, it)?,
+            (Step::Product, Some(it)) => {
+                run.requirement_refinement = Some(Unknown::of(&it.refinement()));
+                links::link_files(transaction, plane, it)?;
+            }
             (Step::Product, None) => run.spec_fingerprint = self.spec_text().ok().map(Digest::of),
             (Step::Design, Some(it)) => {
                 let contracts =

@@ -8,12 +8,26 @@ use loopgate_knowledge::{Index, Requirement};
 use crate::Run;
 
 impl Run {
+    fn planned_requirements<'a>(
+        &'a self,
+        index: &'a Index,
+    ) -> impl Iterator<Item = &'a Requirement> {
+        let ids = self.tasks().iter().filter_map(move |task| self.requirement_of(Some(task)));
+        ids.filter_map(move |id| index.requirement(id))
+    }
+
+    /// Keeps each requirement's score, so that no later amendment rewrites the forecast.
+    pub(crate) fn record_forecasts(&mut self, index: &Index) {
+        let found = self.planned_requirements(index);
+        let scores = found.map(|it| (it.id.clone(), it.refinement().score)).collect();
+        self.forecast_scores = scores;
+    }
+
     fn requirements_in(&self, index: &Index) -> BTreeMap<String, String> {
         let asked = |it: &Requirement| {
             json::line(&(&it.functional, &it.acceptance, &it.nfr, &it.contracts))
         };
-        let ids = self.tasks().iter().filter_map(|task| self.requirement_of(Some(task)));
-        let found = ids.filter_map(|id| index.requirement(id));
+        let found = self.planned_requirements(index);
         found.map(|it| (it.id.clone(), Digest::of(asked(it)).to_string())).collect()
     }
 

@@ -117,6 +117,11 @@ pub struct Run {
     #[serde(default)]
     pub current_task: usize,
 
+    /// The requirement's score and gaps, as its Product gate found them.
+    pub requirement_refinement: Option<Unknown>,
+    /// The score of each of the plan's requirements before any work, which the retro judges.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub forecast_scores: BTreeMap<String, f64>,
     /// The graph that the design starts from.
     pub design_graph_fingerprint: Option<String>,
     /// The design as it passed its gate.
