@@ -146,11 +146,27 @@ impl Scene<'_> {
         Ok(self.contract().strays(&changed))
     }
 
+    /// The workspace as the present plan was authorized.
+    pub(crate) fn baseline(&self) -> Mark {
+        let bare = Mark { head: self.run.baseline.or(self.mark.head), uncommitted: None };
+        self.run.baseline_mark.clone().unwrap_or(bare)
+    }
+
+    /// What the run has changed, under the present plan and under those that it gave up.
+    fn whole_change(&self) -> Result<Vec<String>> {
+        let mut changed = BTreeSet::from_iter(self.tree.changes_since(&self.baseline())?);
+        if let Some(first) = self.run.earlier_baseline() {
+            // A spec or a design that was rewritten between two plans is not work to review.
+            let earlier = self.tree.changes_since(&first)?.into_iter();
+            changed.extend(earlier.filter(|path| !files::is_definition(path)));
+        }
+        Ok(changed.into_iter().collect())
+    }
+
     /// What the task has changed or, with no task, the whole run.
     pub(crate) fn delivered(&self) -> Result<Vec<String>> {
-        let baseline = Mark { head: self.run.baseline.or(self.mark.head), uncommitted: None };
-        let mut since = self.run.baseline_mark.clone().unwrap_or(baseline);
-        let Some(task) = self.task else { return self.tree.changes_since(&since) };
+        let Some(task) = self.task else { return self.whole_change() };
+        let mut since = self.baseline();
         since.head = task.base.or(since.head);
         let is_own = task.scope.matcher();
         // A fix that puts a file back as it was leaves no diff, and must still be judged.

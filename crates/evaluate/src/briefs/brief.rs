@@ -200,8 +200,11 @@ impl Scene<'_> {
         if !matches!(self.subject.step, Step::Evaluate | Step::Fix | Step::Review) {
             return Ok(None);
         }
-        let base = self.task.and_then(|task| task.base).or(self.run.baseline);
-        Ok(Some(Diff { base, files: self.delivered()? }))
+        let base = match self.task {
+            Some(task) => task.base,
+            None => self.run.earlier_baseline().and_then(|mark| mark.head),
+        };
+        Ok(Some(Diff { base: base.or(self.run.baseline), files: self.delivered()? }))
     }
 
     fn evidence(&self) -> Result<Option<Evidence>> {

@@ -79,10 +79,11 @@ impl Scene<'_> {
     }
 
     fn faults_in_whole_diff(&self) -> Result<Vec<String>> {
-        let changed = self.delivered()?;
+        // What an earlier plan left was accepted with this one, whatever its scopes.
+        let changed = self.tree.changes_since(&self.baseline())?;
         let unplanned = (self.run.tasks().iter())
-            .fold(changed.clone(), |left, task| build_contract("", task).strays(&left));
-        let uncommitted = self.tree.uncommitted_among(&changed)?;
+            .fold(changed, |left, task| build_contract("", task).strays(&left));
+        let uncommitted = self.tree.uncommitted_among(&self.delivered()?)?;
         let faults = [
             ("changed since the plan was authorized, and in no task's scope", unplanned),
             ("the review is of a commit, so commit these", uncommitted),

@@ -74,6 +74,13 @@ impl Run {
         self.mark = Some(mark);
     }
 
+    /// Where the building began, if that was under a plan that has been given up.
+    pub(crate) fn earlier_baseline(&self) -> Option<Mark> {
+        let first = self.replan_history.iter().find(|plan| plan.baseline.is_some())?;
+        let bare = Mark { head: first.baseline, uncommitted: None };
+        Some(first.baseline_mark.clone().unwrap_or(bare))
+    }
+
     /// Files the retro. Only a run that was signed off becomes done.
     pub fn close(&mut self, retro: Retro) {
         self.retro = Some(retro);

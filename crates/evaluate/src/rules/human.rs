@@ -218,6 +218,7 @@ impl Run {
             reason: reason.to_owned(),
             ts,
             baseline: self.baseline.take(),
+            baseline_mark: self.baseline_mark.take(),
             tasks: self.tasks.take().unwrap_or_default(),
             other,
         });
@@ -225,7 +226,7 @@ impl Run {
             self.checkpoints.push(Checkpoint::Plan.to_string());
         }
         (self.current_task, self.build_failed) = (0, false);
-        (self.baseline_mark, self.request, self.signoff_evidence) = (None, None, None);
+        (self.request, self.signoff_evidence) = (None, None);
         self.suites.clear();
         self.authorized_requirements.clear();
         self.enter(Step::Plan);

@@ -182,6 +182,9 @@ pub struct Replan {
     pub ts: Seconds,
     /// The commit from which it was built.
     pub baseline: Option<CommitId>,
+    /// What was uncommitted at that moment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_mark: Option<Mark>,
     /// Its tasks as they stood.
     pub tasks: Vec<Task>,
     /// Its merge receipts, and members that other programs have written.
