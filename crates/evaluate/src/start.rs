@@ -15,7 +15,7 @@ use crate::{Checkpoint, Loop, LoopError, Refusal, Result, Run, Step};
 /// What a run is to do, and how.
 #[derive(Clone, Debug, Default)]
 pub struct NewRun {
-    /// What it is for.
+    /// What it is for. Without a `spec`, the path of a file is taken as that.
     pub goal: String,
     /// A spec that is already written, so that Product is left out.
     pub spec: Option<String>,
@@ -111,6 +111,12 @@ impl Loop {
 
     /// Begins a run. One that has not ended is replaced only with `force`; either way it is kept.
     pub fn start(&self, mut new: NewRun, force: bool) -> Result<Started> {
+        // A bare word such as `deploy` is a goal, even where a script has that name.
+        let goal = new.goal.trim();
+        if new.spec.is_none() && goal.contains(['/', '.']) && self.plane.root().join(goal).is_file()
+        {
+            new.spec = Some(std::mem::take(&mut new.goal).trim().to_owned());
+        }
         if let Some(spec) = &new.spec {
             if !self.plane.root().join(spec).is_file() {
                 return Err(Refusal::new(format!(

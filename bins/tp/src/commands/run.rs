@@ -126,7 +126,7 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// What the run is for
+    /// What the run is for, or the path of its spec
     goal: Vec<String>,
     /// A spec that is already written, from the top of the workspace
     #[arg(long, value_name = "FILE")]
