@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
 use loopgate_core::RelPath;
+use loopgate_evidence::design::{self, Design};
 use loopgate_plane::{Checkout, Plane, WORKTREES_FOLDER};
 use loopgate_store::{StoreError, View};
 
@@ -90,6 +91,15 @@ impl Search<'_> {
         }
     }
 
+    /// Takes the picture that a design names. The rest of `design/` may be the project's own, and large.
+    fn take_visual(&mut self, checkout: &Checkout) -> Result<()> {
+        let contract = self.files.get(&self.name(&checkout.path().join(design::PATH)));
+        let design = contract.and_then(|bytes| Design::parse(bytes).ok());
+        let visual = design.and_then(|design| design.visual_path()?.parse::<RelPath>().ok());
+        let Some(path) = visual.map(|visual| checkout.path().join(visual)) else { return Ok(()) };
+        if self.view.is_folder(&path)? { Ok(()) } else { self.take(&path) }
+    }
+
     fn take_from(&mut self, folder: &RelPath, wanted: fn(&str) -> bool) -> Result<()> {
         let names = self.view.entries(folder)?;
         names.iter().filter(|name| wanted(name)).try_for_each(|name| self.take(&folder.join(name)))
@@ -121,6 +131,7 @@ impl Sources {
                 tasks.iter().filter_map(|task| task.parse().ok()).map(Checkout::of_task);
             for checkout in worktrees.chain([Checkout::default()]) {
                 WORK.iter().try_for_each(|name| search.take(&checkout.path().join(name)))?;
+                search.take_visual(&checkout)?;
                 search.take_from(&checkout.runtime(), |name| name.starts_with("trace.jsonl"))?;
             }
             Ok(())
