@@ -58,11 +58,12 @@ impl Book {
             StoreError::Damaged { .. } => unverified(error),
             other => other.into(),
         })?;
-        let Some(manifest) = found else { return Ok(None) };
+        let Some(mut manifest) = found else { return Ok(None) };
         let known = [manifest::SCHEMA, manifest::SCHEMA_BEFORE_STAGES];
         if !known.contains(&manifest.schema.as_str()) || manifest.run_id != *run_id {
             return Err(unverified(format!("{path} is not the manifest of {run_id}")));
         }
+        manifest.restore_projection();
         Ok(Some(Self { manifest, ..book }))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use loopgate_core::Name;
-use loopgate_core::json::{Opaque, Unknown};
+use loopgate_core::json::{Opaque, Unknown, or_default};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -136,7 +136,7 @@ pub(crate) struct Manifest {
     pub(crate) lineage: Vec<Lineage>,
     #[serde(default)]
     pub(crate) stage_operations: BTreeMap<String, Receipt>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub(crate) active_stage_projection: Projection,
 }
 
@@ -178,6 +178,15 @@ impl Manifest {
             active_stage_ids,
             fingerprint: String::new(),
         })
+    }
+
+    /// Puts back a projection that is missing. The last receipt holds the choice of foreground.
+    pub(crate) fn restore_projection(&mut self) {
+        if self.active_stage_projection == Projection::default() {
+            let last =
+                self.receipts().pop().map(|last| last.result.active_stage_projection.clone());
+            self.active_stage_projection = last.unwrap_or_default();
+        }
     }
 
     /// Oldest first.
