@@ -32,6 +32,7 @@ pub struct Moved {
     archived_tasks: Option<usize>,
     selection: Option<Selection>,
     awaiting: Option<String>,
+    notice: Option<String>,
     status: Status,
 }
 
@@ -45,6 +46,7 @@ impl Moved {
             archived_tasks: is_replanned.then(|| before.tasks().len()),
             selection: run.selection.clone().filter(|_| before.step == Step::Selection),
             awaiting: awaiting(run),
+            notice: None,
             status: run.status(),
         }
     }
@@ -67,12 +69,12 @@ impl Loop {
                 errors: refusal.problems(),
             })?;
         }
-        Ok(Moved::new(&seen, &approved?))
+        approved
     }
 
-    fn try_approve(&self, seen: &Run, by: &str, force: bool) -> Result<Run> {
+    fn try_approve(&self, seen: &Run, by: &str, force: bool) -> Result<Moved> {
         if seen.request.is_some() {
-            return self.grant(seen, by);
+            return Ok(Moved::new(seen, &self.grant(seen, by)?));
         }
         let checked_step = if seen.step == Step::PlanApproval { Step::Plan } else { seen.step };
         let scene = self.scene_at(seen, checked_step)?;
@@ -91,7 +93,7 @@ impl Loop {
             }
             Step::Signoff => ("em_signoff", Approval::Result, scene.changes_since_review()?),
             _ if scene.run.changed_authority(&scene.index).is_some() => {
-                return self.reauthorize(&scene, by);
+                return Ok(Moved::new(seen, &self.reauthorize(&scene, by)?));
             }
             step => {
                 return Err(seen.refuse(format!("there is nothing to approve at {step}")).into());
@@ -100,6 +102,10 @@ impl Loop {
         if !problems.is_empty() {
             return Err(seen.not_done(seen.step, problems).into());
         }
+        let notice = match &approval {
+            Approval::Plan(tasks) => scene.idle_edit(tasks)?,
+            Approval::Design | Approval::Result => None,
+        };
         let mark = scene.tree.mark()?;
         let approved = self.update_from(seen, |transaction, run| {
             run.approve(approval, by)?;
@@ -128,7 +134,7 @@ impl Loop {
             };
             self.note_decision(transaction, run, title, by, decision).map(drop)
         });
-        Ok(approved?.0)
+        Ok(Moved { notice, ..Moved::new(seen, &approved?.0) })
     }
 
     fn grant(&self, seen: &Run, by: &str) -> Result<Run> {

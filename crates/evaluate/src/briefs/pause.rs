@@ -84,7 +84,10 @@ impl Scene<'_> {
         let mut tasks = self.run.tasks().to_vec();
         if self.run.step == Step::PlanApproval {
             match self.examine_plan()? {
-                Ok(Proof::Planned(edited)) => tasks = edited,
+                Ok(Proof::Planned(edited)) => {
+                    pause.notices.extend(self.idle_edit(&edited)?);
+                    tasks = edited;
+                }
                 finding => pause.dod = finding.err().map(Doneness::from),
             }
         }

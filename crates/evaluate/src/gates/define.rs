@@ -14,7 +14,7 @@ use super::{Finding, unless};
 use crate::rules::plan::Ground;
 use crate::rules::spec::criteria_in;
 use crate::scene::Scene;
-use crate::{Proof, Result, Run, Step, files, ledger, links};
+use crate::{Proof, Result, Run, Step, Task, files, ledger, links};
 
 /// The run that was last at its Plan step in this workspace.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -112,6 +112,22 @@ impl Scene<'_> {
         Ok(transaction.ensure(planner_file(), &Planner::of(self.run))?)
     }
 
+    fn plan_notes(&self) -> Result<Option<Digest>> {
+        Ok(self.bytes(files::PLAN_NOTES)?.map(Digest::of))
+    }
+
+    /// The notice, if the plan's notes were edited after its gate and its `tasks` were not.
+    pub(crate) fn idle_edit(&self, tasks: &[Task]) -> Result<Option<String>> {
+        let Some(passed) = self.run.plan_notes_fingerprint else { return Ok(None) };
+        let is_idle = self.plan_notes()?.is_some_and(|now| now != passed)
+            && self.owns_plan_file()?
+            && json::line(&tasks) == json::line(&self.run.tasks());
+        Ok(is_idle.then(|| {
+            let (notes, plan) = (files::PLAN_NOTES, files::PLAN);
+            format!("{notes} has changed, but the tasks come from {plan}, where they have not")
+        }))
+    }
+
     pub(crate) fn examine_plan(&self) -> Result<Finding> {
         let is_frozen = self.run.step == Step::PlanApproval && !self.owns_plan_file()?;
         let bytes = match self.parsed(files::PLAN, |bytes| Ok(bytes.to_vec()))? {
@@ -165,6 +181,7 @@ impl Scene<'_> {
         self.take_plan_file(transaction)?;
         if self.subject.step == Step::Plan {
             run.record_forecasts(&self.index);
+            run.plan_notes_fingerprint = self.plan_notes()?;
         }
         let plane = &self.engine.plane;
         match (self.subject.step, self.requirement()) {

@@ -128,6 +128,8 @@ pub struct Run {
     pub design_fingerprint: Option<String>,
     /// Who has authorized the design.
     pub design_approved_by: Option<String>,
+    /// The plan's notes as they passed its gate.
+    pub plan_notes_fingerprint: Option<Digest>,
     /// Each requirement as it was authorized.
     #[serde(default, skip_serializing_if = "is_default")]
     pub authorized_requirements: BTreeMap<String, String>,
