@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use loopgate_core::{Millis, Timestamp};
-use loopgate_evaluate::{self as tp, Loop, Step, TaskStatus};
+use loopgate_evaluate::{self as tp, Loop, QuestionKind, Step, TaskStatus};
 use loopgate_plane::{Home, Plane};
 
 use crate::{
@@ -32,38 +32,24 @@ fn look_at(
         let id = engine.tracks()?.active.unwrap_or_else(|| "live".to_owned());
         let (subject, mut row) = (Subject::Run { id: id.clone() }, row(id, &run));
         let active_at = plane.last_active()?.max(row.updated_at);
-        let command = |(label, words): &(&str, &str)| {
-            Command::new(
-                label,
-                ["tp", "--workspace", plane.root().as_str()].into_iter().chain(words.split(' ')),
-            )
-        };
-        let need = |kind, detail, since, answers: &[(&str, &str)]| Need {
+        let need = |kind, detail, since, commands| Need {
             kind,
             subject: subject.clone(),
             title: run.goal.clone(),
             detail,
             since,
-            commands: answers.iter().map(command).collect(),
+            commands,
         };
-        if let Some(decision) = engine.summary()?.decision {
+        if let Some(question) = engine.summary()?.question {
             let is_escalated = run.step == Step::Escalated;
             let (kind, state) = if is_escalated {
                 (NeedKind::Stalled, State::TimedOutOrEscalated)
             } else {
                 (NeedKind::Gate, State::WaitingForHuman)
             };
-            // The commands are shown apart, so only the words before them are needed.
-            let detail = decision
-                .rsplit_once(": `tp ")
-                .or(decision.rsplit_once(". Run `tp "))
-                .map_or(&*decision, |(words, _)| words);
-            findings.needs.push(need(
-                kind,
-                format!("{detail}."),
-                row.updated_at,
-                answers(&run, &decision),
-            ));
+            let (detail, commands) =
+                (format!("{}.", question.about), answers(&plane, &question.kind));
+            findings.needs.push(need(kind, detail, row.updated_at, commands));
             row.state = state;
         } else if !run.step.is_terminal() && active_at.is_some_and(|at| now.since(at) > SILENCE) {
             let detail = format!(
@@ -74,7 +60,7 @@ fn look_at(
                 NeedKind::Stalled,
                 detail,
                 active_at,
-                &[("See how it stands", "summary")],
+                vec![command(plane.root(), "See how it stands", "summary")],
             ));
             row.state = State::Runnable;
         } else if !run.step.is_terminal() {
@@ -100,23 +86,35 @@ fn look_at(
     Ok(())
 }
 
-fn answers(run: &tp::Run, decision: &str) -> &'static [(&'static str, &'static str)] {
-    const APPROVE: (&str, &str) = ("Approve", "loop approve --by NAME");
-    match run.step {
-        Step::Escalated if run.request.is_none() => &[
-            ("Try again", "loop resolve retry"),
-            ("Skip the task", "loop resolve skip"),
-            ("Abort the run", "loop resolve abort"),
+fn command(workspace: &Utf8Path, label: &str, words: &str) -> Command {
+    Command::new(
+        label,
+        ["tp", "--workspace", workspace.as_str()].into_iter().chain(words.split(' ')),
+    )
+}
+
+fn answers(plane: &Plane, kind: &QuestionKind) -> Vec<Command> {
+    let answer = |label: &str, words: &str| command(plane.root(), label, words);
+    let approve = || answer("Approve", "loop approve --by NAME");
+    match kind {
+        QuestionKind::Approval => {
+            vec![approve(), answer("Decline", "loop decline --by NAME --reason WHY")]
+        }
+        QuestionKind::Authority => {
+            vec![approve(), answer("Plan again", "loop replan --by NAME --reason WHY")]
+        }
+        QuestionKind::Selection => vec![answer("Choose", "loop select TASK")],
+        QuestionKind::Escalation { .. } => vec![
+            answer("Try again", "loop resolve retry"),
+            answer("Skip the task", "loop resolve skip"),
+            answer("Abort the run", "loop resolve abort"),
         ],
-        Step::Selection => &[("Choose", "loop select TASK")],
-        // A request is in a worker's words, which may be any.
-        _ if run.request.is_none() && decision.contains("tp budget") => {
-            &[("Allow more", "budget --grant 20 --approved-by NAME")]
+        // A wave's builder has its budget in its own worktree.
+        QuestionKind::Budget(checkout) => {
+            let worktree = checkout.task().map(|_| plane.folder_of(checkout));
+            let folder = worktree.as_deref().unwrap_or(plane.root());
+            vec![command(folder, "Allow more", "budget --grant 20 --approved-by NAME")]
         }
-        step if step.needs_submission() && run.request.is_none() => {
-            &[APPROVE, ("Plan again", "loop replan --by NAME --reason WHY")]
-        }
-        _ => &[APPROVE, ("Decline", "loop decline --by NAME --reason WHY")],
     }
 }
 

@@ -9,8 +9,11 @@ use loopgate_merge::{Cleanup, Receipt};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::briefs::awaiting;
-use crate::{Escalation, Loop, Outage, Request, Result, Run, Selection, Step, Task, TaskStatus};
+use crate::briefs::question;
+use crate::{
+    Escalation, Loop, Outage, Question, QuestionKind, Request, Result, Run, Selection, Step, Task,
+    TaskStatus,
+};
 
 /// A run, in brief.
 #[skip_serializing_none]
@@ -62,6 +65,9 @@ pub struct Summary {
     pub action_required: bool,
     /// What that person is to decide, and how.
     pub decision: Option<String>,
+    /// The same, for a program that offers the answers itself.
+    #[serde(skip)]
+    pub question: Option<Question>,
     /// What has not been proved.
     pub notices: Vec<String>,
     progress: Progress,
@@ -128,7 +134,8 @@ impl Loop {
         let run = self.run()?;
         let tasks = run.as_ref().map(Run::tasks).unwrap_or_default();
         let settled = tasks.iter().filter(|task| task.status.is_settled()).count();
-        let decision = run.as_ref().map(|run| self.open_decision(run)).transpose()?.flatten();
+        let question = run.as_ref().map(|run| self.open_question(run)).transpose()?.flatten();
+        let decision = question.as_ref().map(Question::to_string);
         let count = format!("{settled} of {} settled", text::counted(tasks.len(), "task"));
         let headline = match run.as_ref().map(|run| run.step) {
             None => "No run has begun. Start one with `tp loop init GOAL`.".to_owned(),
@@ -144,6 +151,7 @@ impl Loop {
             goal: run.as_ref().map(|run| run.goal.clone()),
             action_required: decision.is_some(),
             decision,
+            question,
             notices: run.as_ref().map(Run::notices).unwrap_or_default(),
             progress: Progress { settled, total: tasks.len() },
             current_task: run.as_ref().and_then(Run::current).map(TaskLine::from),
@@ -152,10 +160,10 @@ impl Loop {
         })
     }
 
-    fn open_decision(&self, run: &Run) -> Result<Option<String>> {
-        let question = awaiting(run);
-        if question.is_some() || run.step.is_terminal() {
-            return Ok(question);
+    fn open_question(&self, run: &Run) -> Result<Option<Question>> {
+        let asked = question(run);
+        if asked.is_some() || run.step.is_terminal() {
+            return Ok(asked);
         }
         let view = self.plane.view()?;
         if let Some(question) = run.changed_authority(&Index::load(&view, &self.plane)?) {
@@ -168,9 +176,8 @@ impl Loop {
             if is_spent(&view, &checkout)? {
                 let place =
                     checkout.task().map(|_| format!(" in {}", checkout.path())).unwrap_or_default();
-                return Ok(Some(format!(
-                    "The worker{place} has used all its actions: `tp budget --grant N --approved-by NAME`."
-                )));
+                let about = format!("The worker{place} has used all its actions");
+                return Ok(Some(Question { kind: QuestionKind::Budget(checkout), about }));
             }
         }
         Ok(None)

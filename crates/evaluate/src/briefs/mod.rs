@@ -15,7 +15,7 @@ pub(crate) use brief::TaskBrief;
 pub use brief::{Brief, OwedEvidence};
 pub use pause::Pause;
 pub(crate) use ready::gaps_before_design;
-pub(crate) use words::{awaiting, role};
+pub(crate) use words::{awaiting, question, role};
 
 use crate::event::Event;
 use crate::scene::Scene;

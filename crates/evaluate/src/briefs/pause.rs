@@ -7,8 +7,8 @@ use loopgate_knowledge::{Index, Requirement};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::awaiting;
 use super::brief::{DesignBrief, TaskBrief};
+use super::question;
 use crate::error::Doneness;
 use crate::scene::Scene;
 use crate::{Loop, Proof, Result, Run, Status, Step};
@@ -44,7 +44,9 @@ impl Loop {
         let mut pause = Pause {
             step: run.step,
             paused: true,
-            awaiting: awaiting(run).or_else(|| run.changed_authority(&index)),
+            awaiting: question(run)
+                .or_else(|| run.changed_authority(&index))
+                .map(|it| it.to_string()),
             action: None,
             packet: None,
             dod: None,

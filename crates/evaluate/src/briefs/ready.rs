@@ -26,7 +26,7 @@ impl Scene<'_> {
 
     pub(crate) fn blockers(&self) -> Result<Vec<String>> {
         let mut blockers = Vec::from_iter(self.stale_design()?);
-        blockers.extend(self.run.changed_authority(&self.index));
+        blockers.extend(self.run.changed_authority(&self.index).map(|it| it.to_string()));
         if let Some(id) =
             self.run.requirement_of(self.task).filter(|_| self.requirement().is_none())
         {

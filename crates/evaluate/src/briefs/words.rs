@@ -1,6 +1,6 @@
 //! What each step says to its worker, and each checkpoint to its person.
 
-use crate::{Cause, Run, Step};
+use crate::{Cause, Question, QuestionKind, Run, Step};
 
 pub(crate) fn role(step: Step) -> &'static str {
     match step {
@@ -67,39 +67,41 @@ pub(super) fn instruction(step: Step) -> &'static str {
     }
 }
 
-/// What the run waits for a person to decide, and how, as far as the run itself tells.
-pub(crate) fn awaiting(run: &Run) -> Option<String> {
-    const ANSWERS: &str =
-        "`tp loop approve --by NAME`, or `tp loop decline --by NAME --reason WHY`";
+/// What the run waits for a person to decide, as far as the run itself tells.
+pub(crate) fn question(run: &Run) -> Option<Question> {
+    let approval = |about: &str| Question { kind: QuestionKind::Approval, about: about.to_owned() };
     if let Some(request) = &run.request {
         let wish = &request.ask;
-        return Some(format!(
-            "Task {} asks to {wish} ({}): {ANSWERS}.",
+        return Some(approval(&format!(
+            "Task {} asks to {wish} ({})",
             request.task, request.reason
-        ));
+        )));
     }
     Some(match run.step {
-        Step::DesignApproval => format!("Read design/design.md: {ANSWERS}."),
+        Step::DesignApproval => approval("Read design/design.md"),
         Step::PlanApproval if run.design_required => {
-            format!("Read the design and the plan, which one approval covers: {ANSWERS}.")
+            approval("Read the design and the plan, which one approval covers")
         }
-        Step::PlanApproval => {
-            format!("Read the plan, and edit plan/tasks.json if you wish: {ANSWERS}.")
-        }
-        Step::Signoff => format!("Read .em-review/report.md and the change: {ANSWERS}."),
-        Step::Selection => {
-            "Compare the variants in .tp-work: `tp loop select TASK|hybrid|neither`.".to_owned()
-        }
+        Step::PlanApproval => approval("Read the plan, and edit plan/tasks.json if you wish"),
+        Step::Signoff => approval("Read .em-review/report.md and the change"),
+        Step::Selection => Question {
+            kind: QuestionKind::Selection,
+            about: "Compare the variants in .tp-work".to_owned(),
+        },
         Step::Escalated => {
             let detail =
                 run.escalation.as_ref().map_or("A task could not be finished", |it| &it.detail);
             let is_open = run.escalation.as_ref().is_some_and(|it| it.cause == Cause::Review);
-            let which = if is_open && run.tasks().len() > 1 { " --task ID" } else { "" };
-            let detail = detail.trim_end_matches('.');
-            format!(
-                "Escalated: {detail}. Run `tp loop resolve retry|skip|defer|abort{which}`, or `tp loop replan --by NAME --reason WHY`."
-            )
+            Question {
+                kind: QuestionKind::Escalation { names_task: is_open && run.tasks().len() > 1 },
+                about: format!("Escalated: {}", detail.trim_end_matches('.')),
+            }
         }
         _ => return None,
     })
+}
+
+/// That question in words, with the commands that answer it.
+pub(crate) fn awaiting(run: &Run) -> Option<String> {
+    question(run).map(|question| question.to_string())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use loopgate_core::{Digest, json, text};
 use loopgate_knowledge::{Index, Requirement};
 
-use crate::Run;
+use crate::{Question, QuestionKind, Run};
 
 impl Run {
     fn planned_requirements<'a>(
@@ -37,7 +37,7 @@ impl Run {
     }
 
     /// The question for a person, if one has changed. Under a design, that makes the design stale instead.
-    pub(crate) fn changed_authority(&self, index: &Index) -> Option<String> {
+    pub(crate) fn changed_authority(&self, index: &Index) -> Option<Question> {
         let now = self.requirements_in(index);
         let changed =
             self.authorized_requirements.iter().filter(|(id, then)| now.get(*id) != Some(then));
@@ -45,8 +45,9 @@ impl Run {
             self.design_fingerprint.is_some() && self.requirement_id.as_ref() == Some(id)
         };
         let ids = text::listed(changed.map(|(id, _)| id).filter(|id| !is_designed(id)));
-        (!ids.is_empty() && self.step.needs_submission()).then(|| {
-            format!("{ids} has changed since it was authorized: `tp loop approve --by NAME`, or `tp loop replan`.")
+        (!ids.is_empty() && self.step.needs_submission()).then(|| Question {
+            kind: QuestionKind::Authority,
+            about: format!("{ids} has changed since it was authorized"),
         })
     }
 }
