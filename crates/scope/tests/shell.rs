@@ -125,6 +125,52 @@ fn a_destination_is_seen_in_a_cluster_of_options() {
 }
 
 #[test]
+fn an_archive_or_its_folder_is_seen_in_a_cluster_of_options() {
+    for line in ["tar -czfto a", "tar -czf to a", "tar czf to a", "tar --create --file=to a"] {
+        assert_eq!(effects(line), [Effect::Write("to".into(), Reach::File)], "{line}");
+    }
+    for line in ["tar -xzC to -f a", "tar xf a -C to", "unzip -qd to a", "unzip a -d to"] {
+        assert_eq!(effects(line), [Effect::Write("to/".into(), Reach::Tree)], "{line}");
+    }
+}
+
+#[test]
+fn a_download_writes_the_files_that_it_names_or_implies() {
+    let cases: &[(&str, &[&str])] = &[
+        ("curl -oto https://h.invalid/a", &["to"]),
+        ("curl -sSLo to https://h.invalid/a", &["to"]),
+        ("curl -o x https://h.invalid/a --output y https://h.invalid/b", &["x", "y"]),
+        ("curl -fO -H 'Accept: x/y' 'https://h.invalid/d/a?q=b/c'", &["a"]),
+        ("curl --remote-name --url https://h.invalid/a --output-dir to", &["to/a"]),
+        ("curl -O $BASE/a", &["a"]),
+        ("curl -Dheaders -c jar https://h.invalid/a", &["headers", "jar"]),
+        ("curl -XPOST -HOrigin:o -D - -o - https://h.invalid/a", &[]),
+        ("wget https://h.invalid/d/a h.invalid/b", &["a", "b"]),
+        ("wget -np -T 5 https://h.invalid/d/", &["index.html"]),
+        ("wget -qP to https://h.invalid/a", &["to/a"]),
+        ("wget -o log -Oto https://h.invalid/a", &["log", "to"]),
+        ("wget -qO- https://h.invalid/a", &[]),
+        ("wget --spider https://h.invalid/a", &[]),
+    ];
+    for (line, files) in cases {
+        let written = files.iter().map(|file| Effect::Write((*file).into(), Reach::File));
+        assert_eq!(effects(line), Vec::from_iter(written), "{line}");
+    }
+}
+
+#[test]
+fn a_download_under_unknown_names_is_not_overlooked() {
+    for line in ["curl -OJ https://h.invalid/a", "wget -r https://h.invalid/", "wget -i list"] {
+        assert!(matches!(effects(line)[..], [Effect::Sweep(_)]), "{line}");
+    }
+    for line in ["curl -O $URL", "wget $URL", "curl -K options"] {
+        assert!(matches!(effects(line)[..], [Effect::Unseen(_)]), "{line}");
+    }
+    let mirrored = effects("wget -r -P to https://h.invalid/");
+    assert_eq!(mirrored, [Effect::Write("to/".into(), Reach::Tree)]);
+}
+
+#[test]
 fn what_is_only_text_does_nothing() {
     for line in [
         "cat <<'E'\nNever run `rm a` or\n  $(rm a)\nE",

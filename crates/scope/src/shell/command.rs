@@ -65,13 +65,14 @@ impl Command {
     pub(super) fn size(&self) -> usize {
         let set = self.assignments.iter().flat_map(|(name, value)| [name, value]);
         let own: usize = set.chain(&self.words).map(|text| size_of::<String>() + text.len()).sum();
-        // A path that is written starts at the folder, and a copy repeats its destination.
+        // A path that is written starts at the folder, and a copy or a download repeats its destination.
         let longest = self.words.iter().map(String::len).max().unwrap_or(0);
         let repeats = ["cp", "mv", "ln", "install", "rsync", "find", "xargs", "parallel"];
         let is_repeated = repeats.contains(&self.program())
             || self.arguments().first().is_some_and(|it| it == "mv");
         let marks = self.words.iter().map(|word| word.matches("{}").count()).sum::<usize>();
-        let each = self.folder.len() + if is_repeated { longest } else { 0 };
+        let into = super::downloads::folder(self).map_or(0, str::len);
+        let each = self.folder.len() + into + if is_repeated { longest } else { 0 };
         size_of::<Self>() + own + (self.words.len() + marks + 1) * each
     }
 

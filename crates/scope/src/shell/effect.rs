@@ -1,6 +1,6 @@
 //! What a command does to files, as far as its words tell.
 
-use super::{Command, git, writers};
+use super::{Command, downloads, git, writers};
 
 /// How much a write takes in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,7 @@ pub(super) fn write(folder: &str, path: &str, reach: Reach) -> Effect {
 pub(super) fn of(command: &Command) -> Vec<Effect> {
     let Some(first) = command.words.first() else { return Vec::new() };
     let mut effects = match command.program() {
+        "curl" | "wget" => downloads::effects(command),
         "git" => git::effects(command),
         _ => writers::effects(command),
     };

@@ -1,6 +1,7 @@
 //! The simple commands in a shell line or script, found without running it.
 
 mod command;
+mod downloads;
 mod effect;
 mod git;
 mod programs;

@@ -42,7 +42,13 @@ impl<'a> Arguments<'a> {
 
     /// The value of the first option called one of `names`, which may end a cluster such as `-rt`.
     fn value(&self, names: &[&str]) -> Option<&'a str> {
-        self.values.iter().find(|(flag, _)| names.contains(&flag.as_str())).map(|(_, given)| *given)
+        self.values(names).first().copied()
+    }
+
+    /// The values of all the options called one of `names`.
+    pub(super) fn values(&self, names: &[&str]) -> Vec<&'a str> {
+        let named = self.values.iter().filter(|(flag, _)| names.contains(&flag.as_str()));
+        named.map(|(_, given)| *given).collect()
     }
 }
 
@@ -67,7 +73,7 @@ fn valued(program: &str) -> &'static [&'static str] {
         "perl" | "ruby" => &["-e", "-E", "-I", "-M", "-m", "-r"],
         "awk" | "gawk" => &["-i", "-v", "-F", "-f"],
         "tar" => &["-f", "--file", "-C", "--directory"],
-        "curl" => &["-o", "-H", "-d", "-X", "-u"],
+        "unzip" => &["-d"],
         "sort" => &["-o", "--output", "-k", "-t", "-S", "-T"],
         _ => &[],
     }
@@ -89,7 +95,7 @@ pub(super) fn effects(command: &Command) -> Vec<Effect> {
         let files = paths.iter().filter(|path| **path != "-");
         files.map(|path| write(&command.folder, path, reach)).collect()
     };
-    let unpacked = |names: &[&str]| match value(words, names) {
+    let unpacked = |names: &[&str]| match arguments.value(names) {
         Some(folder) => each(&[&format!("{folder}/")], Reach::Tree),
         None => vec![Effect::Sweep(format!("unpacking with `{program}`"))],
     };
@@ -117,13 +123,6 @@ pub(super) fn effects(command: &Command) -> Vec<Effect> {
             Arguments::new(words, &["-f", "-s", "-w"]).operands.get(1..).unwrap_or_default(),
             Reach::File,
         ),
-        "curl" => {
-            each(clustered(words, 'o').or(value(words, &["--output"])).as_slice(), Reach::File)
-        }
-        "wget" => each(
-            clustered(words, 'O').or(value(words, &["--output-document"])).as_slice(),
-            Reach::File,
-        ),
         "gzip" | "gunzip" | "bzip2" | "xz" if !arguments.has(&["-c", "--stdout", "-l", "-t"]) => {
             each(operands, Reach::File)
         }
@@ -141,8 +140,8 @@ pub(super) fn effects(command: &Command) -> Vec<Effect> {
                 unpacked(&["-C", "--directory"])
             } else if does('c', "--create") {
                 let second = old_style.filter(|word| word.contains('f')).and(words.get(1));
-                let archive = second.map(String::as_str).or(clustered(words, 'f'));
-                each(archive.or(value(words, &["--file"])).as_slice(), Reach::File)
+                let archive = second.map(String::as_str).or(arguments.value(&["-f", "--file"]));
+                each(archive.as_slice(), Reach::File)
             } else {
                 Vec::new()
             }
@@ -169,13 +168,6 @@ fn rewrites(program: &str, arguments: &Arguments) -> bool {
         && !["--check", "--diff"]
             .iter()
             .any(|it| arguments.has(&[it]) || arguments.operands.contains(it))
-}
-
-/// The value of a short option that may end a cluster, as in `-sSLo file`.
-fn clustered(words: &[String], letter: char) -> Option<&str> {
-    let ends =
-        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with(letter);
-    words.get(words.iter().position(ends)? + 1).map(String::as_str)
 }
 
 /// The effects of `program`, which is one that copies or moves, when it is given `words`.
