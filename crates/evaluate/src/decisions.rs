@@ -32,6 +32,7 @@ pub struct Moved {
     archived_tasks: Option<usize>,
     selection: Option<Selection>,
     awaiting: Option<String>,
+    notice: Option<String>,
     status: Status,
 }
 
@@ -45,6 +46,7 @@ impl Moved {
             archived_tasks: is_replanned.then(|| before.tasks().len()),
             selection: run.selection.clone().filter(|_| before.step == Step::Selection),
             awaiting: awaiting(run),
+            notice: None,
             status: run.status(),
         }
     }
@@ -67,12 +69,12 @@ impl Loop {
                 errors: refusal.problems(),
             })?;
         }
-        Ok(Moved::new(&seen, &approved?))
+        approved
     }
 
-    fn try_approve(&self, seen: &Run, by: &str, force: bool) -> Result<Run> {
+    fn try_approve(&self, seen: &Run, by: &str, force: bool) -> Result<Moved> {
         if seen.request.is_some() {
-            return self.grant(seen, by);
+            return Ok(Moved::new(seen, &self.grant(seen, by)?));
         }
         let checked_step = if seen.step == Step::PlanApproval { Step::Plan } else { seen.step };
         let scene = self.scene_at(seen, checked_step)?;
@@ -91,7 +93,7 @@ impl Loop {
             }
             Step::Signoff => ("em_signoff", Approval::Result, scene.changes_since_review()?),
             _ if scene.run.changed_authority(&scene.index).is_some() => {
-                return self.reauthorize(&scene, by);
+                return Ok(Moved::new(seen, &self.reauthorize(&scene, by)?));
             }
             step => {
                 return Err(seen.refuse(format!("there is nothing to approve at {step}")).into());
@@ -100,6 +102,10 @@ impl Loop {
         if !problems.is_empty() {
             return Err(seen.not_done(seen.step, problems).into());
         }
+        let notice = match &approval {
+            Approval::Plan(tasks) => scene.idle_edit(tasks)?,
+            Approval::Design | Approval::Result => None,
+        };
         let mark = scene.tree.mark()?;
         let approved = self.update_from(seen, |transaction, run| {
             run.approve(approval, by)?;
@@ -128,7 +134,7 @@ impl Loop {
             };
             self.note_decision(transaction, run, title, by, decision).map(drop)
         });
-        Ok(approved?.0)
+        Ok(Moved { notice, ..Moved::new(seen, &approved?.0) })
     }
 
     fn grant(&self, seen: &Run, by: &str) -> Result<Run> {
@@ -201,7 +207,13 @@ impl Loop {
         let unmerged = seen.unmerged().filter(|_| decision == Resolution::Retry && task.is_none());
         let judged = unmerged.and_then(|task| Some((&task.id, task.mark.as_ref()?.head)));
         let receipt = judged.and_then(|(id, tip)| self.merge_task(id, tip).ok());
-        let mark = Tree::open(&self.plane, &Checkout::default())?.mark()?;
+        let mark = match decision {
+            // The way out must stay open however broken the checkout is.
+            Resolution::Abort => None,
+            // What the failed rounds changed is still to pass a gate.
+            Resolution::Retry if receipt.is_none() => None,
+            _ => Some(Tree::open(&self.plane, &Checkout::default())?.mark()?),
+        };
         let (run, ()) = self.update_in(turn, |transaction, run| {
             match &receipt {
                 Some(receipt) => {
@@ -213,12 +225,11 @@ impl Loop {
             let named: Option<Name> = task.and_then(|id| id.parse().ok());
             let task = named.as_ref().or(seen.current().map(|task| &task.id));
             transaction.audit(&Event::LoopResolve { decision, task, by });
-            match decision {
-                Resolution::Abort => self.release_all(transaction, run)?,
-
-                // What the failed rounds changed is still to pass a gate.
-                Resolution::Retry if receipt.is_none() => {}
-                _ => run.accept(mark, seen.step),
+            if decision == Resolution::Abort {
+                self.release_all(transaction, run)?;
+            }
+            if let Some(mark) = mark {
+                run.accept(mark, seen.step);
             }
             self.open_step(transaction, run)
         })?;
@@ -232,10 +243,12 @@ impl Loop {
         let seen = self.live_run()?;
         let scene = self.scene_at(&seen, seen.step)?;
         let (design_is_stale, mark) = (scene.stale_design()?.is_some(), scene.tree.mark()?);
+        let ungated = if design_is_stale { scene.ungated()? } else { Vec::new() };
         let (run, _) = self.update_from(&seen, |transaction, run| {
             self.release_all(transaction, run)?;
             run.replan(by, reason, design_is_stale, transaction.now().into())?;
             if design_is_stale {
+                run.ungated = ungated;
                 run.accept(mark, seen.step);
             }
             let (from_step, archived_tasks) = (seen.step, seen.tasks().len());

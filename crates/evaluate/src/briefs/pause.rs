@@ -7,11 +7,11 @@ use loopgate_knowledge::{Index, Requirement};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::awaiting;
 use super::brief::{DesignBrief, TaskBrief};
+use super::question;
 use crate::error::Doneness;
 use crate::scene::Scene;
-use crate::{Loop, Proof, Result, Run, Status, Step, files};
+use crate::{Loop, Proof, Result, Run, Status, Step};
 
 /// A step at which no worker acts.
 #[skip_serializing_none]
@@ -44,7 +44,9 @@ impl Loop {
         let mut pause = Pause {
             step: run.step,
             paused: true,
-            awaiting: awaiting(run).or_else(|| run.changed_authority(&index)),
+            awaiting: question(run)
+                .or_else(|| run.changed_authority(&index))
+                .map(|it| it.to_string()),
             action: None,
             packet: None,
             dod: None,
@@ -84,12 +86,14 @@ impl Scene<'_> {
         let mut tasks = self.run.tasks().to_vec();
         if self.run.step == Step::PlanApproval {
             match self.examine_plan()? {
-                Ok(Proof::Planned(edited)) => tasks = edited,
+                Ok(Proof::Planned(edited)) => {
+                    pause.notices.extend(self.idle_edit(&edited)?);
+                    tasks = edited;
+                }
                 finding => pause.dod = finding.err().map(Doneness::from),
             }
         }
-        let mut changed = self.tree.changes_since(&self.mark)?;
-        changed.retain(|path| !files::is_definition(path) && !path.starts_with("docs/"));
+        let changed = self.ungated()?;
         if !changed.is_empty() {
             let changed = text::listed(changed);
             pause.notices.push(format!(

@@ -1,5 +1,8 @@
 //! The gates before any code is written: Product, Design and Plan.
 
+use std::collections::BTreeSet;
+
+use loopgate_core::json::Unknown;
 use loopgate_core::{Digest, RelPath, json, text};
 use loopgate_depgraph::{Graph, LinkKind};
 use loopgate_evidence::design::Facts;
@@ -11,7 +14,7 @@ use super::{Finding, unless};
 use crate::rules::plan::Ground;
 use crate::rules::spec::criteria_in;
 use crate::scene::Scene;
-use crate::{Proof, Result, Run, Step, files, ledger, links};
+use crate::{Proof, Result, Run, Step, Task, files, ledger, links};
 
 /// The run that was last at its Plan step in this workspace.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -109,6 +112,22 @@ impl Scene<'_> {
         Ok(transaction.ensure(planner_file(), &Planner::of(self.run))?)
     }
 
+    fn plan_notes(&self) -> Result<Option<Digest>> {
+        Ok(self.bytes(files::PLAN_NOTES)?.map(Digest::of))
+    }
+
+    /// The notice, if the plan's notes were edited after its gate and its `tasks` were not.
+    pub(crate) fn idle_edit(&self, tasks: &[Task]) -> Result<Option<String>> {
+        let Some(passed) = self.run.plan_notes_fingerprint else { return Ok(None) };
+        let is_idle = self.plan_notes()?.is_some_and(|now| now != passed)
+            && self.owns_plan_file()?
+            && json::line(&tasks) == json::line(&self.run.tasks());
+        Ok(is_idle.then(|| {
+            let (notes, plan) = (files::PLAN_NOTES, files::PLAN);
+            format!("{notes} has changed, but the tasks come from {plan}, where they have not")
+        }))
+    }
+
     pub(crate) fn examine_plan(&self) -> Result<Finding> {
         let is_frozen = self.run.step == Step::PlanApproval && !self.owns_plan_file()?;
         let bytes = match self.parsed(files::PLAN, |bytes| Ok(bytes.to_vec()))? {
@@ -130,6 +149,14 @@ impl Scene<'_> {
         Ok(ground.check(&bytes).map(Proof::Planned))
     }
 
+    /// The code that has changed with no gate, which an authorization would accept.
+    pub(crate) fn ungated(&self) -> Result<Vec<String>> {
+        let mut changed = BTreeSet::from_iter(self.tree.changes_since(&self.mark)?);
+        changed.retain(|path| !files::is_definition(path) && !path.starts_with("docs/"));
+        changed.extend(self.run.ungated.iter().cloned());
+        Ok(changed.into_iter().collect())
+    }
+
     /// The problem, if the step has changed what its contract does not allow.
     pub(crate) fn trespass(&self) -> Result<Option<String>> {
         let strays = self.strays()?;
@@ -145,16 +172,23 @@ impl Scene<'_> {
             .then(|| format!("changed outside the contract: {listed}; {way_out}")))
     }
 
-    /// Writes into the graph what a passed definition step has settled.
+    /// Writes into the run and the graph what a passed definition step has settled.
     pub(crate) fn record_definition(
         &self,
         transaction: &mut Transaction,
         run: &mut Run,
     ) -> Result<()> {
         self.take_plan_file(transaction)?;
+        if self.subject.step == Step::Plan {
+            run.record_forecasts(&self.index);
+            run.plan_notes_fingerprint = self.plan_notes()?;
+        }
         let plane = &self.engine.plane;
         match (self.subject.step, self.requirement()) {
-            (Step::Product, Some(it)) => links::link_files(transaction, plane, it)?,
+            (Step::Product, Some(it)) => {
+                run.requirement_refinement = Some(Unknown::of(&it.refinement()));
+                links::link_files(transaction, plane, it)?;
+            }
             (Step::Product, None) => run.spec_fingerprint = self.spec_text().ok().map(Digest::of),
             (Step::Design, Some(it)) => {
                 let contracts =

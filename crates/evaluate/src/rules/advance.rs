@@ -60,7 +60,7 @@ impl Run {
     /// Takes `mark` as the workspace from which the next step's changes count.
     pub(crate) fn accept(&mut self, mark: Mark, at: Step) {
         // No gate stops a product worker or planner, so what they changed stays in sight of the person who authorizes.
-        if matches!(at, Step::Product | Step::Plan)
+        if matches!(at, Step::Product | Step::Plan | Step::Selection)
             && matches!(self.step, Step::Plan | Step::PlanApproval)
         {
             return;
@@ -72,6 +72,13 @@ impl Run {
             self.in_hand().base = mark.head;
         }
         self.mark = Some(mark);
+    }
+
+    /// Where the building began, if that was under a plan that has been given up.
+    pub(crate) fn earlier_baseline(&self) -> Option<Mark> {
+        let first = self.replan_history.iter().find(|plan| plan.baseline.is_some())?;
+        let bare = Mark { head: first.baseline, uncommitted: None };
+        Some(first.baseline_mark.clone().unwrap_or(bare))
     }
 
     /// Files the retro. Only a run that was signed off becomes done.

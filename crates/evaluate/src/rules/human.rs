@@ -54,6 +54,7 @@ impl Run {
             }
             (Step::PlanApproval, Approval::Plan(tasks)) => {
                 self.design_approved_by = self.design_required.then(|| by.to_owned());
+                self.ungated.clear();
                 self.adopt(tasks);
                 self.advance();
             }
@@ -217,6 +218,7 @@ impl Run {
             reason: reason.to_owned(),
             ts,
             baseline: self.baseline.take(),
+            baseline_mark: self.baseline_mark.take(),
             tasks: self.tasks.take().unwrap_or_default(),
             other,
         });
@@ -224,7 +226,7 @@ impl Run {
             self.checkpoints.push(Checkpoint::Plan.to_string());
         }
         (self.current_task, self.build_failed) = (0, false);
-        (self.baseline_mark, self.request, self.signoff_evidence) = (None, None, None);
+        (self.request, self.signoff_evidence) = (None, None);
         self.suites.clear();
         self.authorized_requirements.clear();
         self.enter(Step::Plan);

@@ -134,7 +134,7 @@ words! {
     pub enum Cause {
         /// A task failed after its last fix.
         FixCycles = "fix_cycles",
-        /// Tasks wait for one that no evaluator could judge.
+        /// No evaluator could judge a task that has failed before, or that others wait for.
         Outage = "outage",
         /// A task's branch did not merge.
         Merge = "merge",
@@ -182,6 +182,9 @@ pub struct Replan {
     pub ts: Seconds,
     /// The commit from which it was built.
     pub baseline: Option<CommitId>,
+    /// What was uncommitted at that moment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_mark: Option<Mark>,
     /// Its tasks as they stood.
     pub tasks: Vec<Task>,
     /// Its merge receipts, and members that other programs have written.

@@ -117,12 +117,19 @@ pub struct Run {
     #[serde(default)]
     pub current_task: usize,
 
+    /// The requirement's score and gaps, as its Product gate found them.
+    pub requirement_refinement: Option<Unknown>,
+    /// The score of each of the plan's requirements before any work, which the retro judges.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub forecast_scores: BTreeMap<String, f64>,
     /// The graph that the design starts from.
     pub design_graph_fingerprint: Option<String>,
     /// The design as it passed its gate.
     pub design_fingerprint: Option<String>,
     /// Who has authorized the design.
     pub design_approved_by: Option<String>,
+    /// The plan's notes as they passed its gate.
+    pub plan_notes_fingerprint: Option<Digest>,
     /// Each requirement as it was authorized.
     #[serde(default, skip_serializing_if = "is_default")]
     pub authorized_requirements: BTreeMap<String, String>,
@@ -132,6 +139,9 @@ pub struct Run {
     pub baseline_mark: Option<Mark>,
     /// The workspace as a gate or a person last accepted it.
     pub mark: Option<Mark>,
+    /// Code that changed with no gate before that mark, and that no authorization has shown yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ungated: Vec<String>,
 
     /// What the current step's worker has submitted.
     #[serde(rename = "_submission")]
