@@ -22,7 +22,9 @@ pub(crate) fn of(folder: &Path, program: &str) -> Result<BTreeSet<String>> {
 }
 
 fn subcommands(help: &str) -> impl Iterator<Item = &str> {
-    let is_list = |part: &&str| !part.starts_with("Example") && part.lines().next().is_some_and(|head| head.ends_with(':'));
+    let is_list = |part: &&str| {
+        !part.starts_with("Example") && part.lines().next().is_some_and(|head| head.ends_with(':'))
+    };
     (help.split("\n\n").filter(is_list).flat_map(str::lines))
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| name.starts_with(char::is_alphabetic) && *name != "help")

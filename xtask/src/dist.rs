@@ -33,7 +33,9 @@ pub(crate) fn run(workspace: &Workspace, programs: &Path) -> Result<()> {
     for (shell, folder, [before, after]) in COMPLETIONS {
         for name in PROGRAMS {
             let file = format!("{folder}/{before}{name}{after}");
-            sandbox.succeed(&format!("mkdir -p {folder} && {name} help --completions {shell} > {file}"))?;
+            sandbox.succeed(&format!(
+                "mkdir -p {folder} && {name} help --completions {shell} > {file}"
+            ))?;
         }
     }
 

@@ -14,7 +14,8 @@ pub(crate) fn run(workspace: &Workspace, programs: &Path, only_checks: bool) -> 
     let mut wanted = Vec::from_iter(schemas);
     for name in PROGRAMS.into_iter().chain([HOST_PROGRAM]) {
         let commands = sandbox.succeed(&format!("{name} help --md"))?;
-        let page = format!("# Reference: `{name}`\n\nMade by `cargo xtask generate`.\n\n{commands}");
+        let page =
+            format!("# Reference: `{name}`\n\nMade by `cargo xtask generate`.\n\n{commands}");
         wanted.push((format!("docs/reference/{name}.md"), page));
     }
     for (name, text) in wanted {

@@ -176,10 +176,13 @@ fn run(task: Task) -> Result<()> {
         Task::Generate { programs, check } => {
             generate::run(&Workspace::find()?, &programs.provide(Profile::Debug)?, check)
         }
-        Task::Dist(programs) => dist::run(&Workspace::find()?, &programs.provide(Profile::Release)?),
+        Task::Dist(programs) => {
+            dist::run(&Workspace::find()?, &programs.provide(Profile::Release)?)
+        }
         Task::Bench { programs, options } => {
             if programs.bin.is_none() {
-                let timer = "build --locked --release --workspace --exclude xtask --example time_calls";
+                let timer =
+                    "build --locked --release --workspace --exclude xtask --example time_calls";
                 Workspace::find()?.cargo(timer.split(' '))?;
             }
             bench::run(programs.provide(Profile::Release)?, fixture("bench")?, options)

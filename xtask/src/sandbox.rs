@@ -31,6 +31,10 @@ impl Sandbox {
     pub(crate) fn for_bench(program: &Path) -> Result<Self> {
         let mut sandbox = Self::new("bench", program.parent().unwrap_or(program))?;
         sandbox.set("HOME", sandbox.path(""));
+        // OSpec 1.0.2 would write its skills there.
+        for host in ["CODEX_HOME", "CLAUDE_HOME"] {
+            sandbox.variables.remove(&OsString::from(host));
+        }
         // A peer may keep its compiled modules, even if its own folder is read-only.
         sandbox.set("PYTHONDONTWRITEBYTECODE", "");
         sandbox.set("PYTHONPYCACHEPREFIX", sandbox.path("bytecode"));
@@ -91,7 +95,8 @@ impl Sandbox {
 
     /// Makes the project a clone of `repository`.
     pub(crate) fn clone_of(&self, repository: &Path) -> Result<()> {
-        self.succeed(&format!("git clone --quiet --config gc.auto=0 {} .", quote(repository)?)).map(drop)
+        self.succeed(&format!("git clone --quiet --config gc.auto=0 {} .", quote(repository)?))
+            .map(drop)
     }
 
     /// Writes `tools/<name>`, which runs the shell `words` with its own arguments after them.

@@ -11,7 +11,6 @@ use crate::child;
 /// The three programs that users call. The others in `bins/` serve the first.
 pub(crate) const PROGRAMS: [&str; 3] = ["loop-engineering", "tp", "ospec"];
 
-
 /// The program behind the cron wrapper and the installers.
 pub(crate) const HOST_PROGRAM: &str = "loop-engineering-host";
 

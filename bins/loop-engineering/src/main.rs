@@ -61,7 +61,7 @@ fn main() -> ExitCode {
     loopgate_cli::main(&guide::GUIDE, 1, |args: Args| {
         let run = || -> Result<u8> {
             let mut workspace = Workspace::open(&args.root, machine())?;
-            if !matches!(args.command, Command::StoreCopy(_)) {
+            if !matches!(args.command, Command::StoreCopy(_) | Command::Setup(_)) {
                 workspace = store::select(workspace, args.store)?;
             }
             args.command.run(&Context { workspace, output: Output { json: args.json } })

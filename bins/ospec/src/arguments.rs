@@ -56,8 +56,8 @@ impl Line {
                 let is_action = top.is_some_and(|top| WITH_ACTIONS.contains(&top));
                 if is_action && !word.starts_with('-') && word != "help" {
                     let tip = similar(current, &word).map(|it| format!("; did you mean `{it}`?"));
- let tip = tip.unwrap_or_default();
- complain(&format!("⚠ there is no action `{word}`, so nothing was done{tip}"));
+                    let tip = tip.unwrap_or_default();
+                    complain(&format!("⚠ there is no action `{word}`, so nothing was done{tip}"));
                 }
                 if is_action || word == "help" && top.is_some_and(|top| WITH_NAMES.contains(&top)) {
                     return help(grammar, &line.command);
@@ -84,7 +84,8 @@ impl Line {
             // A command gets its flags only when it is built.
             let mut built = current.clone();
             built.build();
-            let (is_cap, takes_value) = (named(grammar).is_some(), named(&built).or(named(grammar)));
+            let (is_cap, takes_value) =
+                (named(grammar).is_some(), named(&built).or(named(grammar)));
             let wants_value = !word.contains('=') && takes_value == Some(true);
             let word = match given.next_if(|next| wants_value && !is_flag(next)) {
                 Some(value) => format!("{word}={value}"),
@@ -127,8 +128,9 @@ fn similar(command: &Command, word: &str) -> Option<String> {
 }
 
 fn help(grammar: &Command, names: &[String]) -> Result<Option<Line>> {
-    let whole = GUIDE.illustrate(grammar.clone());
-    let inner = names.iter().fold(&whole, |outer, name| outer.find_subcommand(name).unwrap_or(outer));
+    let whole = GUIDE.illustrate(grammar);
+    let inner =
+        names.iter().fold(&whole, |outer, name| outer.find_subcommand(name).unwrap_or(outer));
     // Like the other programs, it takes a reader that has gone for no failure.
     let _ = inner.clone().print_help();
     Ok(None)

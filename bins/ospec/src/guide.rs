@@ -4,41 +4,33 @@ use loopgate_cli::{Group, Guide};
 
 pub(crate) const GUIDE: Guide = Guide {
     groups: &[
+        Group { under: "", heading: "A project", commands: "init setup update status session" },
         Group {
- under: "",
- heading: "A project",
- commands: "init setup update status session",
- },
+            under: "",
+            heading: "Changes and goals",
+            commands: "change goal verify archive finalize",
+        },
+        Group { under: "", heading: "Driving a goal", commands: "loop execute" },
         Group {
- under: "",
- heading: "Changes and goals",
- commands: "change goal verify archive finalize",
- },
+            under: "execute",
+            heading: "Where the goal stands",
+            commands: "status next sync bootstrap route handoff finish feedback",
+        },
         Group {
- under: "",
- heading: "Driving a goal",
- commands: "loop execute",
- },
+            under: "execute",
+            heading: "Before the work",
+            commands: "preflight workspace worktree decision require-verification",
+        },
         Group {
- under: "execute",
- heading: "Where the goal stands",
- commands: "status next sync bootstrap route handoff finish feedback",
- },
+            under: "execute",
+            heading: "Evidence",
+            commands: "complete review-decision verify tdd debug",
+        },
         Group {
- under: "execute",
- heading: "Before the work",
- commands: "preflight workspace worktree decision require-verification",
- },
-        Group {
- under: "execute",
- heading: "Evidence",
- commands: "complete review-decision verify tdd debug",
- },
-        Group {
- under: "execute",
- heading: "By hand, outside the loop",
- commands: "dispatch launch collect retry defer-blocker review repair",
- },
+            under: "execute",
+            heading: "By hand, outside the loop",
+            commands: "dispatch launch collect retry defer-blocker review repair",
+        },
     ],
     examples: &[
         "ospec setup claude",

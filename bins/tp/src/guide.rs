@@ -5,30 +5,22 @@ use loopgate_cli::{Group, Guide};
 pub(crate) const GUIDE: Guide = Guide {
     groups: &[
         Group {
- under: "",
- heading: "A project",
- commands: "init setup summary status worktree-cleanup",
- },
+            under: "",
+            heading: "A project",
+            commands: "init setup summary status worktree-cleanup",
+        },
+        Group { under: "", heading: "Runs", commands: "loop track stage" },
         Group {
- under: "",
- heading: "Runs",
- commands: "loop track stage",
- },
+            under: "",
+            heading: "One task under a contract",
+            commands: "new ready dod clear contracts budget",
+        },
+        Group { under: "", heading: "What the project knows", commands: "req decision lens graph" },
         Group {
- under: "",
- heading: "One task under a contract",
- commands: "new ready dod clear contracts budget",
- },
-        Group {
- under: "",
- heading: "What the project knows",
- commands: "req decision lens graph",
- },
-        Group {
- under: "",
- heading: "Hooks, which your agent host calls",
- commands: "screen context subagent-start subagent-stop session-verify",
- },
+            under: "",
+            heading: "Hooks, which your agent host calls",
+            commands: "screen context subagent-start subagent-stop session-verify",
+        },
     ],
     examples: &[
         "tp setup claude",

@@ -1,9 +1,8 @@
 //! Applies each rule to one record, in one transaction.
 
 use camino::Utf8PathBuf;
-use loopgate_check::loops_folder;
 use loopgate_core::json::{self, Opaque};
-use loopgate_core::{RelPath, Timestamp, lease::Fence, sha256};
+use loopgate_core::{RelPath, Timestamp, lease::Fence, loops_folder, sha256};
 use loopgate_process::{Family, processes};
 use loopgate_store::{Store, StoreError, Transaction};
 use serde::Serialize;

@@ -10,7 +10,7 @@ mod shell;
 mod spec;
 mod state;
 
-pub use loops::{LoopError, LoopRun, LoopStatus, Loops, Verified, loops_folder};
+pub use loops::{LoopError, LoopRun, LoopStatus, Loops, Verified};
 pub use repair::RepairPlan;
 pub use result::CheckResult;
 pub use shell::{CommandResult, Ran, Shell};

@@ -1,7 +1,7 @@
 //! Runs loop specs, and reports on them.
 
 use camino::Utf8PathBuf;
-use loopgate_core::{Millis, Name, Period, RelPath, RunId, Timestamp};
+use loopgate_core::{Millis, Name, Period, RelPath, RunId, Timestamp, loops_folder};
 use loopgate_process::ProcessError;
 use loopgate_store::{Store, StoreError, View, local};
 use serde::{Deserialize, Serialize};
@@ -10,11 +10,6 @@ use crate::state::State;
 use crate::{BreakerReport, CheckResult, Level, LoopOutcome, Mode, RepairPlan, Shell, Spec};
 
 const DEFAULT_MAX_RUNTIME: Millis = Millis::minutes(2);
-
-/// The folder under which each loop and each queue has one of its own.
-pub fn loops_folder() -> RelPath {
-    RelPath::default().join("runtime/loops")
-}
 
 /// Why a loop could not be run or reported on.
 #[derive(Debug, thiserror::Error)]

@@ -32,10 +32,10 @@ pub(crate) fn listed(command: &Command) -> impl Iterator<Item = &Command> {
 
 impl Guide {
     /// The whole of `grammar` with its help. That takes a while, so a command that runs does without.
-    pub fn illustrate(&self, grammar: Command) -> Command {
+    pub fn illustrate(&self, grammar: &Command) -> Command {
         let mut whole = grammar.clone();
         whole.build();
-        self.dress(whole, Some(&grammar), &[], &grammar)
+        self.dress(whole, Some(grammar), &[], grammar)
     }
 
     fn dress(
@@ -52,7 +52,8 @@ impl Guide {
         for inner in command.get_subcommands_mut() {
             let name = inner.get_name().to_owned();
             let declared = declared.and_then(|it| it.find_subcommand(&name));
-            *inner = self.dress(std::mem::take(inner), declared, &[path, &[&name]].concat(), grammar);
+            *inner =
+                self.dress(std::mem::take(inner), declared, &[path, &[&name]].concat(), grammar);
         }
         let header = *command.get_styles().get_header();
         let examples = self.examples.iter().filter(|line| called(grammar, line) == path);
@@ -86,11 +87,12 @@ impl Guide {
             let error = grammar.clone().try_get_matches_from(words).err();
             faults.extend(error.map(|error| format!("{line}: {error}")));
         }
-        let whole = self.illustrate(grammar.clone());
+        let whole = self.illustrate(grammar);
         for under in BTreeSet::from_iter(self.groups.iter().map(|group| group.under)) {
             let parent = whole.find_subcommand(under).unwrap_or(&whole);
             let groups = self.groups.iter().filter(|group| group.under == under);
-            let grouped: BTreeSet<_> = groups.flat_map(|it| it.commands.split_whitespace()).collect();
+            let grouped: BTreeSet<_> =
+                groups.flat_map(|it| it.commands.split_whitespace()).collect();
             let known: BTreeSet<_> = listed(parent).map(Command::get_name).collect();
             faults.extend(known.difference(&grouped).map(|name| format!("{name} is in no group")));
             faults.extend(grouped.difference(&known).map(|name| format!("{name} is no command")));
@@ -122,7 +124,7 @@ mod tests {
 
     #[test]
     fn help_has_groups_and_examples() {
-        let mut tool = GUIDE.illustrate(grammar());
+        let mut tool = GUIDE.illustrate(&grammar());
         assert!(tool.render_help().to_string().contains("\nWork:\n  run  Run it\n\nOptions:\n"));
         let run = tool.find_subcommand_mut("run").unwrap().render_help().to_string();
         assert!(run.starts_with("Run it\n") && run.contains("Examples:\n  tool run\n"), "{run}");

@@ -35,7 +35,7 @@ pub fn main<Args: clap::Parser>(
     let args = match Args::try_parse() {
         Ok(args) => args,
         Err(error) => {
-            let illustrated = guide.illustrate(Args::command()).try_get_matches().err();
+            let illustrated = guide.illustrate(&Args::command()).try_get_matches().err();
             return print_usage(&illustrated.unwrap_or(error), misuse).into();
         }
     };
@@ -46,7 +46,9 @@ pub fn main<Args: clap::Parser>(
 /// Answers `help --md`, `help --man` or `help --completions`, if that was asked, with an exit code.
 pub fn print_manual(guide: &Guide, grammar: fn() -> clap::Command, misuse: u8) -> Option<u8> {
     Some(match manual::Request::given()? {
-        Ok(request) => request.answer(guide.illustrate(grammar())).map_or_else(Failure::report, |()| 0),
+        Ok(request) => {
+            request.answer(guide.illustrate(&grammar())).map_or_else(Failure::report, |()| 0)
+        }
         Err(error) => print_usage(&error, misuse),
     })
 }
@@ -56,6 +58,10 @@ fn print_usage(error: &clap::Error, misuse: u8) -> u8 {
     let words = std::env::args_os().flat_map(|word| word.into_string());
     let (said, urls) = (error.to_string(), words.filter(|word| word.contains("://")));
     let discreet = urls.fold(said.clone(), |said, url| said.replace(&url, "<a URL>"));
-    let _ = if discreet == said { error.print() } else { std::io::stderr().write_all(discreet.as_bytes()) };
+    let _ = if discreet == said {
+        error.print()
+    } else {
+        std::io::stderr().write_all(discreet.as_bytes())
+    };
     if error.use_stderr() { misuse } else { 0 }
 }

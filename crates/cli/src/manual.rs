@@ -31,7 +31,8 @@ impl Request {
     pub(crate) fn given() -> Option<Result<Self, clap::Error>> {
         let words = || std::env::args_os().skip(1);
         let is_flag = |word: std::ffi::OsString| word.as_encoded_bytes().starts_with(b"--");
-        (words().next()? == "help" && is_flag(words().nth(1)?)).then(|| Self::try_parse_from(words()))
+        (words().next()? == "help" && is_flag(words().nth(1)?))
+            .then(|| Self::try_parse_from(words()))
     }
 
     pub(crate) fn answer(self, grammar: Command) -> Result<(), Failure> {
@@ -41,7 +42,8 @@ impl Request {
         for mut program in programs {
             let name = program.get_name().to_owned();
             if let Some(folder) = &self.man {
-                let written = std::fs::create_dir_all(folder).and_then(|()| pages(&program, folder));
+                let written =
+                    std::fs::create_dir_all(folder).and_then(|()| pages(&program, folder));
                 written.map_err(|error| {
                     Failure::new(format!("cannot write into {}: {error}", folder.display()))
                 })?;
@@ -72,7 +74,12 @@ fn markdown(command: &Command, name: &str, inherited: &[&Arg]) -> String {
     if !rows.is_empty() {
         text += &format!("| Argument | Meaning |\n| --- | --- |\n{rows}\n");
     }
-    if let Some((_, lines)) = command.get_after_help().map(ToString::to_string).as_deref().and_then(|it| it.split_once('\n')) {
+    if let Some((_, lines)) = command
+        .get_after_help()
+        .map(ToString::to_string)
+        .as_deref()
+        .and_then(|it| it.split_once('\n'))
+    {
         let lines: String = lines.lines().map(|line| format!("{}\n", line.trim())).collect();
         text += &format!("```text\n{lines}```\n\n");
     }
@@ -90,7 +97,9 @@ fn row(arg: &Arg) -> String {
         let values = arg.get_possible_values().into_iter().filter(|it| !it.is_hide_set());
         let values: Vec<_> = values.map(|it| format!("`{}`", it.get_name())).collect();
         notes.extend((!values.is_empty()).then(|| format!("One of {}", values.join(", "))));
-        notes.extend(arg.get_default_values().iter().map(|it| format!("Default: `{}`", it.display())));
+        notes.extend(
+            arg.get_default_values().iter().map(|it| format!("Default: `{}`", it.display())),
+        );
     }
     let cell = |text: String| text.replace('|', "\\|").replace('\n', " ");
     format!("| `{}` | {} |\n", cell(arg.to_string()), cell(notes.join(". ")))

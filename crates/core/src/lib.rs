@@ -17,7 +17,7 @@ pub mod words;
 
 pub use digest::{Digest, hex, sha256};
 pub use name::{InvalidName, Name, RunId, TaskId};
-pub use path::{InvalidPath, RelPath, is_bytecode};
+pub use path::{InvalidPath, RelPath, is_bytecode, loops_folder};
 #[doc(hidden)]
 pub use schemars;
 pub use time::{InvalidDuration, InvalidTimestamp, Millis, Period, Timestamp};

@@ -5,6 +5,11 @@ use std::{fmt, path::Path, str::FromStr};
 #[error("{0:?} must be a relative path that stays inside the workspace")]
 pub struct InvalidPath(String);
 
+/// The folder under which each loop and each queue has one of its own.
+pub fn loops_folder() -> RelPath {
+    RelPath::default().join("runtime/loops")
+}
+
 /// Whether `path` is compiled Python, or its folder.
 ///
 /// Any run of the tests leaves these, and unlike other caches they do not hide themselves from git.

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8Path;
-use loopgate_check::loops_folder;
-use loopgate_core::{Name, Timestamp};
+use loopgate_core::{Name, Timestamp, loops_folder};
 use loopgate_plane::Home;
 use loopgate_runner::{RunnerError, Workspace};
 

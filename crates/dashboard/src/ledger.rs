@@ -1,8 +1,7 @@
 //! The execution ledger, whose steps other programs write.
 
-use loopgate_check::loops_folder;
 use loopgate_core::json::{Opaque, Unknown};
-use loopgate_core::{RelPath, Timestamp};
+use loopgate_core::{RelPath, Timestamp, loops_folder};
 use serde::{Deserialize, Serialize};
 
 use crate::State;

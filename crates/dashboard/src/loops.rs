@@ -1,7 +1,7 @@
 //! Notices a loop whose breaker has tripped.
 
-use loopgate_check::{BreakerReport, loops_folder};
-use loopgate_core::{Name, RelPath, Timestamp};
+use loopgate_check::BreakerReport;
+use loopgate_core::{Name, RelPath, Timestamp, loops_folder};
 use serde::Deserialize;
 
 use crate::reading::Reading;

@@ -1,8 +1,7 @@
 //! The projects, as their intake and their first backlog tell of them.
 
-use loopgate_check::loops_folder;
-use loopgate_core::RelPath;
 use loopgate_core::json::Opaque;
+use loopgate_core::{RelPath, loops_folder};
 use loopgate_store::View;
 use serde::{Deserialize, Serialize};
 

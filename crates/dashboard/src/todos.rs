@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use loopgate_check::loops_folder;
-use loopgate_core::Timestamp;
 use loopgate_core::json::Opaque;
 use loopgate_core::lease::Fence;
+use loopgate_core::{Timestamp, loops_folder};
 use loopgate_todo::{Board, Cost, Id, Number, Parked, Risk, Standing, Text, Todo, Todos};
 use serde::Serialize;
 

@@ -1,6 +1,5 @@
 use std::cell::OnceCell;
 
-
 use loopgate_change::{Change, Desk, Error, Result, refuse};
 use loopgate_core::lease::{Owner, Processes};
 use loopgate_core::{Millis, Timestamp};
@@ -85,9 +84,9 @@ impl Goal {
 
     /// Makes all that was written durable, or none of it.
     pub fn commit(mut self) -> Result<()> {
- self.keep_planning_hash()?;
- self.desk.commit()
-}
+        self.keep_planning_hash()?;
+        self.desk.commit()
+    }
 
     /// Its folder, with what has been written so far.
     pub fn into_desk(self) -> Desk {

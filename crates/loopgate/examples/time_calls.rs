@@ -47,7 +47,8 @@ fn main() -> Result<()> {
         transaction.put(scope.json("visits"), &1);
         Ok(transaction.commit()?)
     })?;
-    let task = |at| format!(r#"{{"id": "t{at}", "target_files": ["f{at}"], "depends_on": ["t0"]}}"#);
+    let task =
+        |at| format!(r#"{{"id": "t{at}", "target_files": ["f{at}"], "depends_on": ["t0"]}}"#);
     let graph = format!(r#"{{"tasks": [{}]}}"#, Vec::from_iter((0..1000).map(task)).join(","));
     time("TaskGraph::parse of 1,000 tasks", || Ok(TaskGraph::parse(graph.as_bytes())?))?;
     let line = "cd src && grep -rn add . | sort > found.txt";

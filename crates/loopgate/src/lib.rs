@@ -102,14 +102,25 @@ pub use loopgate_postgres as postgres;
 pub use loopgate_worktree as worktree;
 
 #[cfg(feature = "runner")]
-pub use {loopgate_agent as agent, loopgate_breaker as breaker, loopgate_check as check, loopgate_conversation as conversation, loopgate_gate as gate, loopgate_landing as landing, loopgate_planning as planning, loopgate_project as project, loopgate_proof as proof, loopgate_runner as runner, loopgate_schedule as schedule};
+pub use {
+    loopgate_agent as agent, loopgate_breaker as breaker, loopgate_check as check,
+    loopgate_conversation as conversation, loopgate_gate as gate, loopgate_landing as landing,
+    loopgate_planning as planning, loopgate_project as project, loopgate_proof as proof,
+    loopgate_runner as runner, loopgate_schedule as schedule,
+};
 
 #[cfg(feature = "ospec")]
-pub use {loopgate_change as change, loopgate_goal as goal, loopgate_harness as harness, loopgate_papers as papers};
+pub use {
+    loopgate_change as change, loopgate_goal as goal, loopgate_harness as harness,
+    loopgate_papers as papers,
+};
 
 #[cfg(feature = "tp")]
-pub use {loopgate_contract as contract, loopgate_depgraph as depgraph, loopgate_evaluate as evaluate, loopgate_evidence as evidence, loopgate_knowledge as knowledge, loopgate_plane as plane, loopgate_scope as scope, loopgate_stage as stage};
+pub use {
+    loopgate_contract as contract, loopgate_depgraph as depgraph, loopgate_evaluate as evaluate,
+    loopgate_evidence as evidence, loopgate_knowledge as knowledge, loopgate_plane as plane,
+    loopgate_scope as scope, loopgate_stage as stage,
+};
 
 #[cfg(feature = "dashboard")]
 pub use loopgate_dashboard as dashboard;
-

@@ -14,7 +14,7 @@ mod status;
 mod wording;
 
 pub use document::{Document, InvalidDocument};
-pub use graph::{Flaw, Mark, NewTask, Task, TaskGraph};
+pub use graph::{Flaw, GraphFile, Mark, NewTask, Task, TaskGraph};
 pub use order::{locale_order, plain_order};
 pub use progress::{Projection, project_progress};
 pub use snapshot::{Snapshot, snapshot_hash};

@@ -1,7 +1,6 @@
 //! Where a project's files are, from the root of the workspace.
 
-use loopgate_check::loops_folder;
-use loopgate_core::{Name, RelPath, RunId, Timestamp};
+use loopgate_core::{Name, RelPath, RunId, Timestamp, loops_folder};
 use loopgate_runner::configs_folder;
 
 /// All projects are one scope of the store, because two of them can share a queue's config.

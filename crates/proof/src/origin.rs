@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_check::loops_folder;
+use loopgate_core::loops_folder;
 use loopgate_scope::resolve;
 use loopgate_store::local;
 use loopgate_worktree::{CommitId, File, Repo, TreeId};

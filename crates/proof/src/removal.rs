@@ -1,6 +1,5 @@
 //! Removes a task's worktree, once all that it holds is somewhere else.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,35 +7,9 @@ use camino::{Utf8DirEntry, Utf8Path, Utf8PathBuf};
 use loopgate_ecosystem::Generated;
 use loopgate_store::{StoreError, durable, local};
 use loopgate_worktree::{Doubt, GitError, SavedPatch};
-use serde::{Deserialize, Serialize};
 
 use crate::state::State;
 use crate::{Bench, Result, Site, files};
-
-/// Git's record of a worktree. It outlasts the folder, and keeps the branch checked out.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Registration {
-    git_dir: Utf8PathBuf,
-    /// Where the record says that the worktree is.
-    link: String,
-}
-
-impl Registration {
-    fn at(git_dir: &Utf8Path) -> Option<Self> {
-        let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
-        Some(Self { git_dir: git_dir.to_owned(), link })
-    }
-
-    /// Prunes this one record, unless it is locked or its name has passed to another worktree.
-    fn clear(&self) -> Result<()> {
-        let is_ours = Self::at(&self.git_dir).is_some_and(|found| found.link == self.link);
-        if is_ours && !self.git_dir.join("locked").exists() {
-            files::remove(self.git_dir.as_std_path())?;
-        }
-        Ok(())
-    }
-}
 
 impl Bench<'_> {
     /// Removes the worktree, once `patch` is proved to reproduce it.
@@ -66,7 +39,7 @@ impl Bench<'_> {
             }
         }
         // Without this, a repeat could not tell the removal from a worktree that a person moved.
-        self.state.leaving = Registration::at(self.worktree.git_dir());
+        self.state.leaving = self.worktree.registration();
         self.save()?;
         self.repo.remove_worktree(removable)?;
         self.clear_site()?;

@@ -7,10 +7,8 @@ use std::path::Path;
 use camino::Utf8Path;
 use loopgate_core::{Digest, json};
 use loopgate_store::{Result, local};
-use loopgate_worktree::{CommitId, Stash, TreeId};
+use loopgate_worktree::{CommitId, Registration, Stash, TreeId};
 use serde::{Deserialize, Serialize};
-
-use crate::removal::Registration;
 
 const FILE: &str = "bench.json";
 

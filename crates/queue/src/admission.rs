@@ -49,16 +49,25 @@ impl Queue {
 
     /// Removes `queue.lock`, if it is still this admission's.
     pub fn leave(&self, admission: &Admission) -> Result<()> {
-        let Some(ours) = &admission.0 else { return Ok(()) };
-        let mut change = self.begin()?;
-        if self.read_lock(&change.documents)?.is_some_and(|found| found.is_same_grant(ours)) {
-            change.documents.delete(self.layout.lock());
+        if admission.0.is_none() {
+            return Ok(());
         }
+        let mut change = self.begin()?;
+        change.leave(admission)?;
         change.commit()
     }
 }
 
 impl QueueTransaction<'_> {
+    /// Like [`Queue::leave`], as a part of this change.
+    pub fn leave(&mut self, admission: &Admission) -> Result<()> {
+        let Some(ours) = &admission.0 else { return Ok(()) };
+        if self.queue.read_lock(&self.documents)?.is_some_and(|found| found.is_same_grant(ours)) {
+            self.documents.delete(self.queue.layout.lock());
+        }
+        Ok(())
+    }
+
     /// Takes `queue.lock`, or renews it once a quarter of `term` has passed.
     ///
     /// Returns the lock of the runner that is in the way, if there is one. A store that machines

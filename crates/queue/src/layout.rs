@@ -1,5 +1,4 @@
-use loopgate_check::loops_folder;
-use loopgate_core::{Name, RelPath, RunId, TaskId};
+use loopgate_core::{Name, RelPath, RunId, TaskId, loops_folder};
 
 use crate::Folder;
 

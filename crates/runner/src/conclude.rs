@@ -37,6 +37,7 @@ impl Runner<'_> {
         journal: &Journal<'_>,
     ) -> Result<Conclusion> {
         let (id, layout) = (planned.claim.task.id.clone(), self.queue.layout());
+        let mut shift = self.shift();
         let mut change = self.queue.begin()?;
         let (now, fence) = (change.documents.now(), planned.claim.fence());
         change.documents.read_ahead(&planned.files.folder);
@@ -129,7 +130,11 @@ impl Runner<'_> {
         let next = kept
             .map(|claim| self.plan(&mut change, claim, Vec::new(), Some(meter.clone())))
             .transpose()?;
+        let leaves = shift.ends_with_task && next.is_none();
+        shift.admission.iter().filter(|_| leaves).try_for_each(|it| change.leave(it))?;
         change.commit()?;
+        shift.admission.take_if(|_| leaves);
+        drop(shift);
         closing.iter().for_each(|event| journal.observer.event(event));
 
         if let Some(next) = next {

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use loopgate_check::loops_folder;
-use loopgate_core::{Digest, RelPath, text};
+use loopgate_core::{Digest, RelPath, loops_folder, text};
 use loopgate_queue::Folder;
 use loopgate_store::{Store, Tree, View};
 use serde::Serialize;

@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 
 use camino::Utf8PathBuf;
 use loopgate_agent::Host;
-use loopgate_check::{LoopOutcome, loops_folder};
+use loopgate_check::LoopOutcome;
 use loopgate_core::text::{counted, listed};
-use loopgate_core::{Millis, RelPath, Timestamp};
+use loopgate_core::{Millis, RelPath, Timestamp, loops_folder};
 use loopgate_process::{Command, Stop};
 use loopgate_queue::{Folder, Queue};
 use serde::{Deserialize, Serialize};

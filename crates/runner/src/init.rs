@@ -1,8 +1,7 @@
 //! Starter files.
 
-use loopgate_check::loops_folder;
 use loopgate_core::json::{self, Unknown};
-use loopgate_core::{Name, RelPath};
+use loopgate_core::{Name, RelPath, loops_folder};
 use loopgate_queue::Layout;
 use loopgate_store::local;
 use serde::Serialize;

@@ -43,6 +43,8 @@ pub struct Runner<'a> {
 pub(crate) struct Shift {
     /// The hold on `queue.lock`, while tasks are being taken from the inbox.
     pub(crate) admission: Option<Admission>,
+    /// Whether no task follows the present one, so that the hold ends with its verdict.
+    pub(crate) ends_with_task: bool,
     pub(crate) backlog: Backlog,
     /// How many threads wait for work.
     pub(crate) resting: usize,
@@ -71,12 +73,19 @@ impl<'a> Runner<'a> {
 
     /// Runs the task whose turn it is.
     pub fn tick(&self) -> Result<Tick> {
-        self.admitted(|| self.next())
+        self.run_one(None)
     }
 
     /// Runs one task from the inbox, ahead of its turn.
     pub fn tick_task(&self, id: &TaskId) -> Result<Tick> {
-        self.admitted(|| self.take(Some(id)))
+        self.run_one(Some(id))
+    }
+
+    fn run_one(&self, only: Option<&TaskId>) -> Result<Tick> {
+        self.admitted(|| {
+            self.shift().ends_with_task = true;
+            self.take(only)
+        })
     }
 
     pub(crate) fn shift(&self) -> MutexGuard<'_, Shift> {
@@ -101,6 +110,7 @@ impl<'a> Runner<'a> {
     }
 
     pub(crate) fn give_up_admission(&self, shift: &mut Shift) {
+        shift.ends_with_task = false;
         let admission = shift.admission.take();
         // The lock names this process, so it holds nobody up for long if it cannot be removed.
         if let Some(Err(error)) = admission.map(|admission| self.queue.leave(&admission)) {

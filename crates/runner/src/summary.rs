@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use loopgate_check::{CommandResult, LoopOutcome, loops_folder};
-use loopgate_core::{Millis, Name, RelPath, Timestamp, text};
+use loopgate_check::{CommandResult, LoopOutcome};
+use loopgate_core::{Millis, Name, RelPath, Timestamp, loops_folder, text};
 use loopgate_queue::Status;
 use serde::{Deserialize, Serialize, Serializer};
 

@@ -1,8 +1,7 @@
 //! Makes todos of the open tasks of every queue.
 
-use loopgate_check::loops_folder;
 use loopgate_core::json::{self, Opaque, Unknown};
-use loopgate_core::{Name, RelPath};
+use loopgate_core::{Name, RelPath, loops_folder};
 use loopgate_queue::{Folder, Layout};
 use serde::{Deserialize, Serialize};
 

@@ -2,8 +2,7 @@
 
 use camino::Utf8PathBuf;
 use loopgate_action::{Actions, PathMutex, State as ActionState};
-use loopgate_check::loops_folder;
-use loopgate_core::{RelPath, Timestamp, json, text::MAX_INPUT_BYTES};
+use loopgate_core::{RelPath, Timestamp, json, loops_folder, text::MAX_INPUT_BYTES};
 use loopgate_store::Store;
 
 use crate::input::require_shallow;

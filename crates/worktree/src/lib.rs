@@ -45,6 +45,7 @@ pub use index::Survey;
 pub use merge::Obstacle;
 pub use objects::{Change, CommitId, Edit, File, TreeId};
 pub use patch::{FileStat, SavedPatch};
+pub use remains::Registration;
 pub use repo::Repo;
 pub use sandbox::Sandbox;
 pub use stash::Stash;

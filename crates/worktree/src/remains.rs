@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_store::{StoreError, durable, local};
 
-use crate::{Repo, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Repo, Result, Worktree};
 
 /// Git holds a ref's lock for a moment, and waits for another's no longer than 100 ms.
 const REF_LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -14,6 +16,37 @@ const REF_LOCK_PATIENCE: Duration = Duration::from_secs(2);
 /// Whether `git worktree add` began this git folder, and has not finished it.
 fn is_unfinished(git_dir: &Utf8Path) -> bool {
     fs::read(git_dir.join("locked")).is_ok_and(|reason| reason == b"initializing\n")
+}
+
+/// Git's record of a worktree. It outlasts the folder, and keeps the branch checked out.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Registration {
+    git_dir: Utf8PathBuf,
+    /// Where the record says that the worktree is.
+    link: String,
+}
+
+impl Worktree {
+    /// Git's record of it, for a removal that a crash may cut short.
+    pub fn registration(&self) -> Option<Registration> {
+        Registration::at(self.git_dir())
+    }
+}
+
+impl Registration {
+    fn at(git_dir: &Utf8Path) -> Option<Self> {
+        let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
+        Some(Self { git_dir: git_dir.to_owned(), link })
+    }
+
+    /// Prunes this one record, unless it is locked or its name has passed to another worktree.
+    pub fn clear(&self) -> Result<()> {
+        if Self::at(&self.git_dir).as_ref() == Some(self) && !self.git_dir.join("locked").exists() {
+            fs::remove_dir_all(&self.git_dir).map_err(StoreError::io("remove", &self.git_dir))?;
+        }
+        Ok(())
+    }
 }
 
 impl Repo {

@@ -36,7 +36,7 @@ impl Repo {
         let [top, git_dir, common_dir, prefix] = answer.lines().collect::<Vec<_>>()[..] else {
             return Err(missing("its path holds a line break".to_owned()));
         };
-        
+
         Ok(Self {
             objects: open_objects(git_dir)?,
             top: top.into(),

@@ -22,9 +22,10 @@ fn sandbox(program: &Path) -> Result<Sandbox> {
 /// The time for each task. `python` can import huey, and `script` drives that.
 pub(super) fn huey(python: &Path, script: &Path, worker: &str) -> Result<Reading> {
     let sandbox = sandbox(python)?;
- let mut drain = sandbox.bare(python);
+    let mut drain = sandbox.bare(python);
     let (_, seconds) = stopwatch::time(drain.arg(script).args([&HUEY_TASKS.to_string(), worker]))?;
-    Ok((Duration::try_from_secs_f64(str::from_utf8(&seconds)?.trim().parse()?)? / HUEY_TASKS).into())
+    Ok((Duration::try_from_secs_f64(str::from_utf8(&seconds)?.trim().parse()?)? / HUEY_TASKS)
+        .into())
 }
 
 /// The time for each task, on a daemon of its own with one worker.
@@ -43,7 +44,9 @@ pub(super) fn pueue(client: &Path, worker: &str) -> Result<Reading> {
     // `pueue wait` would add up to two seconds of its own.
     let drain = r#"pueue start; while pueue status --json | grep -qE '"(Queued|Running)"'; do sleep 0.02; done"#;
     let (reading, _) = stopwatch::time(sandbox.bare("sh".as_ref()).args(["-ec", drain]))?;
-    sandbox.succeed(&format!("test $(pueue status --json | grep -o Success | wc -l) = {PUEUE_TASKS}"))?;
+    sandbox.succeed(&format!(
+        "test $(pueue status --json | grep -o Success | wc -l) = {PUEUE_TASKS}"
+    ))?;
     Ok(reading.per(PUEUE_TASKS))
 }
 

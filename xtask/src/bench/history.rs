@@ -15,7 +15,9 @@ pub(crate) fn multiply(folder: &Path, id: &str, copies: usize) -> Result<()> {
     let mut originals = Vec::new();
     for file in files::under(folder)? {
         let path = file.strip_prefix(folder)?.to_string_lossy().into_owned();
-        originals.extend(path.contains(id).then(|| files::read(&file).map(|text| (path, text))).transpose()?);
+        originals.extend(
+            path.contains(id).then(|| files::read(&file).map(|text| (path, text))).transpose()?,
+        );
     }
     for copy in (1..=copies).map(|number| other_id(id, number)) {
         for (path, text) in &originals {

@@ -62,7 +62,8 @@ struct Bench {
 pub(crate) fn run(programs: PathBuf, workloads: PathBuf, options: Options) -> Result<()> {
     let repository = named_by("LOOPGATE_BENCH_REPOSITORY")?;
     let bench = Bench { options, programs, workloads, repository };
-    let parts: [(&[Part], fn(&Bench) -> _); 4] = [
+    type Run = fn(&Bench) -> Result<()>;
+    let parts: [(&[Part], Run); 4] = [
         (&[Part::Queue, Part::Drain, Part::Library], queue::run),
         (&[Part::Hook, Part::Graph], tp::run),
         (&[Part::Tick], ospec::run),

@@ -114,10 +114,12 @@ impl Goal {
     /// Times the ticks that hand out work and those that hand out reviews, as the loop comes to them.
     fn rows(&self, when: &str) -> Result<()> {
         for (kind, what) in [("implementation", "tasks"), ("task-review", "reviews")] {
-            beside_node(&format!("Settles a batch and issues three {what}, {when}"), || loop {
-                let (reading, batch) = self.round()?;
-                if batch.len() == 3 && batch[0]["kind"] == kind {
-                    return Ok(reading);
+            beside_node(&format!("Settles a batch and issues three {what}, {when}"), || {
+                loop {
+                    let (reading, batch) = self.round()?;
+                    if batch.len() == 3 && batch[0]["kind"] == kind {
+                        return Ok(reading);
+                    }
                 }
             })?;
         }

@@ -25,7 +25,9 @@ type Sample = fn(&Queue) -> Result<Reading>;
 /// Those that add to the history come last.
 const COMMANDS: [(&str, Sample); 6] = [
     ("queue-status", |it| Ok(it.call("queue-status", &["--config", CONFIG])?.0)),
-    ("queue-lineage", |it| Ok(it.call("queue-lineage", &["--config", CONFIG, "--task-id", &it.spare_task])?.0)),
+    ("queue-lineage", |it| {
+        Ok(it.call("queue-lineage", &["--config", CONFIG, "--task-id", &it.spare_task])?.0)
+    }),
     ("queue-terminal-notify", |it| Ok(it.notify()?.0)),
     ("action-reserve", Queue::reserve),
     ("enqueue", |it| Ok(it.enqueue_and_cancel()?.0)),
@@ -41,7 +43,11 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         let queues = queues.collect::<Result<Vec<_>>>()?;
         let size = format!("{} finished tasks", table::count(history));
         for (name, sample) in COMMANDS.into_iter().filter(|_| bench.wants(Part::Queue)) {
-            table::row(&format!("`{name}`, {size}"), &["the original"], &stopwatch::medians(&queues, sample)?);
+            table::row(
+                &format!("`{name}`, {size}"),
+                &["the original"],
+                &stopwatch::medians(&queues, sample)?,
+            );
         }
         if bench.wants(Part::Drain) {
             drain(bench, &queues, history == 0, &size)?;
@@ -164,7 +170,8 @@ impl Queue {
 
     fn reserve(&self) -> Result<Reading> {
         let key = format!("key-{}", self.actions.replace(self.actions.get() + 1));
-        let action = ["--idempotency-key", &key, "--kind", "deployment", "--authorization-scope", "ops"];
+        let action =
+            ["--idempotency-key", &key, "--kind", "deployment", "--authorization-scope", "ops"];
         self.call("action-reserve", &action)?.expecting("created", true)
     }
 

@@ -53,5 +53,9 @@ fn rounded(number: f64) -> String {
 
 /// A count, with a comma before its thousands.
 pub(super) fn count(number: usize) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", count(number / 1000), number % 1000)
+    }
 }

@@ -43,7 +43,8 @@ pub(crate) fn timed_call(log: &Path, words: &[String]) -> Result<()> {
     let mut call = Command::new(real);
     call.args(arguments).env_clear().envs(env::vars_os()).env("PATH", env::var("UNTIMED_PATH")?);
     let counts = env::var_os("COUNTS").is_some();
-    let (reading, output) = stopwatch::counting(counts, || stopwatch::watch(&mut call, Stdio::inherit()))?;
+    let (reading, output) =
+        stopwatch::counting(counts, || stopwatch::watch(&mut call, Stdio::inherit()))?;
     let mut log = fs::File::options().append(true).create(true).open(log)?;
     log.write_all((serde_json::to_string(&(arguments, reading))? + "\n").as_bytes())?;
     // A script may stop reading once it has what it wants.
@@ -53,7 +54,11 @@ pub(crate) fn timed_call(log: &Path, words: &[String]) -> Result<()> {
 
 pub(super) fn run(bench: &Bench, name: &str) -> Result<()> {
     let programs = bench.with_peer(name)?;
-    let tour = Tour { name, scripts: bench.workloads.join(name), commands: Vec::from_iter(commands::of(&bench.programs, name)?) };
+    let tour = Tour {
+        name,
+        scripts: bench.workloads.join(name),
+        commands: Vec::from_iter(commands::of(&bench.programs, name)?),
+    };
     if bench.wants(Part::Every) {
         tour.through_sizes(&programs, &bench.options.sizes)?;
     }
@@ -99,7 +104,9 @@ impl Tour<'_> {
             columns.push(self.race(&mut [player], "tour.sh")?);
             titles.push(format!("{} by the original", table::count(ADOPTED)));
         }
-        let is_missed = |it: &&String| !(UNTIMED.contains(&it.as_str()) || columns.iter().all(|cells| cells.contains_key(*it)));
+        let is_missed = |it: &&String| {
+            !(UNTIMED.contains(&it.as_str()) || columns.iter().all(|cells| cells.contains_key(*it)))
+        };
         let missed = Vec::from_iter(self.commands.iter().filter(is_missed));
         ensure!(missed.is_empty(), "the tour of {} leaves out {missed:?}", self.name);
         self.print(&format!("Every command of `{}`", self.name), &titles, &columns, &counted);
@@ -112,11 +119,20 @@ impl Tour<'_> {
         let mut players = self.players(programs, |player| player.sandbox.clone_of(repository))?;
         let column = self.race(&mut players, "real.sh")?;
         let counted = self.count(&mut players[0], "real.sh")?;
-        self.print(&format!("`{}` in a real repository", self.name), &["ms".into()], &[column], &counted);
+        self.print(
+            &format!("`{}` in a real repository", self.name),
+            &["ms".into()],
+            &[column],
+            &counted,
+        );
         Ok(())
     }
 
-    fn players(&self, programs: &[PathBuf], prepare: impl Fn(&Player) -> Result<()>) -> Result<Vec<Player>> {
+    fn players(
+        &self,
+        programs: &[PathBuf],
+        prepare: impl Fn(&Player) -> Result<()>,
+    ) -> Result<Vec<Player>> {
         let prepared = |(place, program): (usize, &PathBuf)| {
             let player = self.player(program, place > 0)?;
             prepare(&player).map(|()| player)
@@ -146,13 +162,15 @@ impl Tour<'_> {
                 player.spent += started.elapsed();
             }
         }
-        let median = |call: &Vec<Reading>| stopwatch::median(call.iter().map(|it| it.elapsed).collect());
+        let median =
+            |call: &Vec<Reading>| stopwatch::median(call.iter().map(|it| it.elapsed).collect());
         let cell = |(command, calls): (&String, &Vec<Vec<Reading>>)| {
             let theirs = players.get(1).and_then(|peer| peer.timings.get(command));
             // The peer's tour is the first part of ours.
             let shared = calls.iter().zip(theirs.into_iter().flatten());
             let pairs = shared.map(|(ours, theirs)| (median(ours), median(theirs)));
-            let ratio = pairs.max().map(|(ours, theirs)| format!(" ({})", table::ratio(ours, theirs)));
+            let ratio =
+                pairs.max().map(|(ours, theirs)| format!(" ({})", table::ratio(ours, theirs)));
             let slowest = calls.iter().map(median).max().unwrap_or_default();
             (command.clone(), table::milliseconds(slowest) + &ratio.unwrap_or_default())
         };
@@ -167,7 +185,8 @@ impl Tour<'_> {
 
     fn round(&self, player: &mut Player, script: &str, more: Option<(&str, String)>) -> Result<()> {
         player.rounds += 1;
-        let variables = Vec::from_iter(more.into_iter().chain([("ROUND", player.rounds.to_string())]));
+        let variables =
+            Vec::from_iter(more.into_iter().chain([("ROUND", player.rounds.to_string())]));
         let mut seen = BTreeMap::<String, usize>::new();
         for (arguments, reading) in self.play(player, script, &variables)? {
             let command = commands::called(&Vec::from_iter(&self.commands), self.name, &arguments);
@@ -179,13 +198,19 @@ impl Tour<'_> {
         Ok(())
     }
 
-    fn play(&self, player: &Player, script: &str, variables: &[(&str, String)]) -> Result<Vec<Call>> {
+    fn play(
+        &self,
+        player: &Player,
+        script: &str,
+        variables: &[(&str, String)],
+    ) -> Result<Vec<Call>> {
         let Player { program, sandbox, is_peer, .. } = player;
         let (log, words) = (sandbox.path("calls"), super::words_to_run(program)?);
         let words = words.iter().map(quote).collect::<Result<Vec<_>>>()?;
         sandbox.add_tool(&format!("real/{}", self.name), &words.join(" "))?;
         let stand_in = format!("{} {TIMED_CALL} {} --", this_program(), quote(&log)?);
-        sandbox.add_tool(&format!("bin/{}", self.name), &format!("{stand_in} {}", words.join(" ")))?;
+        sandbox
+            .add_tool(&format!("bin/{}", self.name), &format!("{stand_in} {}", words.join(" ")))?;
         files::write(&log, "")?;
         let mut bash = sandbox.bare("bash".as_ref());
         bash.arg(self.scripts.join(script)).envs(variables.iter().cloned()).stdout(Stdio::null());
@@ -194,10 +219,20 @@ impl Tour<'_> {
         files::read(&log)?.lines().map(parse).collect()
     }
 
-    fn print(&self, title: &str, titles: &[String], columns: &[BTreeMap<String, String>], counted: &Timings) {
-        table::head(title, &[&["Command".into()], titles, &["MB".into(), "fsyncs".into()]].concat());
+    fn print(
+        &self,
+        title: &str,
+        titles: &[String],
+        columns: &[BTreeMap<String, String>],
+        counted: &Timings,
+    ) {
+        table::head(
+            title,
+            &[&["Command".into()], titles, &["MB".into(), "fsyncs".into()]].concat(),
+        );
         for command in columns.first().into_iter().flat_map(BTreeMap::keys) {
-            let usages = counted.get(command).into_iter().flatten().flatten().filter_map(|it| it.usage);
+            let usages =
+                counted.get(command).into_iter().flatten().flatten().filter_map(|it| it.usage);
             let most = usages.reduce(|a, b| stopwatch::Usage {
                 kibibytes: a.kibibytes.max(b.kibibytes),
                 fsyncs: a.fsyncs.max(b.fsyncs),

@@ -123,7 +123,9 @@ impl Project {
 
     /// Removes every place in which a scan could keep what it has learned.
     fn first_scan(&self) -> Result<Reading> {
-        for folder in [".taskplane", "cache", "project/.taskplane"].map(|name| self.sandbox.path(name)) {
+        for folder in
+            [".taskplane", "cache", "project/.taskplane"].map(|name| self.sandbox.path(name))
+        {
             if folder.exists() {
                 fs::remove_dir_all(folder)?;
             }

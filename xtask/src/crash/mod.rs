@@ -4,7 +4,6 @@
 //! kills a real run or fills its disk, and a trace that is replayed on a [model](disk) gives the
 //! power cuts. [`trial`] judges what is left.
 
-
 mod cuts;
 mod disk;
 mod outcome;

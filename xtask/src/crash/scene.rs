@@ -21,8 +21,8 @@ use tempfile::TempDir;
 
 use super::tree::Tree;
 use crate::child::{self, Output, Variables};
-use crate::{commands, files};
 use crate::sandbox::quote;
+use crate::{commands, files};
 
 /// The hidden task that calls [`stand_in()`].
 pub(crate) const STAND_IN: &str = "stand-in";

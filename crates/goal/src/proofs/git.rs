@@ -9,8 +9,8 @@ use loopgate_change::Result;
 use loopgate_core::{is_bytecode, text};
 use loopgate_store::local;
 
-use super::{Entry, GitFacts};
 use super::ownership::{is_within, path_set};
+use super::{Entry, GitFacts};
 use crate::goal::cached;
 use crate::{Goal, files};
 

@@ -17,7 +17,7 @@ use self::conflict::Footprint;
 pub use self::flaws::Flaw;
 pub use self::mark::Mark;
 use self::stored::Stored;
-pub use self::task::{NewTask, Task};
+pub use self::task::{GraphFile, NewTask, Task};
 use self::task::{Slips, text, texts};
 use crate::hash::Sorted;
 use crate::{Decision, GraphStatus, TaskStatus, hash, paths, plain_order};

@@ -1,6 +1,7 @@
 //! One task, and its form in the file.
 
 use loopgate_core::json::Unknown;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, from_str, from_value, json};
 
@@ -44,28 +45,72 @@ pub struct Task {
     pub review: Option<Decision>,
 }
 
-/// The members of a task, of any type.
-#[derive(Default, Deserialize)]
+/// `task-graph.json`, for its schema. [`TaskGraph`](super::TaskGraph) reads the file.
+#[derive(JsonSchema)]
+#[schemars(
+    description = "A goal's tasks, which a controller writes and the loop keeps up to date."
+)]
+#[expect(dead_code, reason = "only its shape is used")]
+pub struct GraphFile {
+    /// The format's version.
+    version: String,
+    /// The goal's name.
+    feature: String,
+    /// The rules that bind every task.
+    global_constraints: Option<Vec<String>>,
+    #[schemars(length(min = 1, max = 10_000))]
+    tasks: Vec<Members>,
+}
+
+/// The members of a task, of any type. The schema gives the types that count.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "One task.")]
 struct Members {
+    #[schemars(
+        with = "String",
+        description = "Its name: letters and digits, and `. _ : -` after the first."
+    )]
     id: Value,
+    #[schemars(with = "String", description = "What it is about.")]
     title: Value,
+    #[schemars(with = "String", description = "Who works on it.")]
     worker_role: Value,
+    #[schemars(with = "TaskStatus", description = "Where it stands.")]
     status: Value,
+    #[schemars(with = "Vec<String>", description = "The ids of the tasks that come first.")]
     depends_on: Value,
+    #[schemars(with = "bool", description = "Whether it may run beside others.")]
     parallelizable: Value,
+    #[schemars(with = "Option<String>", description = "Why it may not.")]
     serial_reason: Value,
+    #[schemars(
+        with = "Vec<String>",
+        description = "The tasks and paths that it may not run beside."
+    )]
     conflicts_with: Value,
+    #[schemars(with = "Vec<String>", description = "What it may change.")]
     target_files: Value,
+    #[schemars(with = "Option<String>", description = "Why it has more than six targets.")]
     scope_reason: Value,
+    #[schemars(with = "Vec<String>", description = "The commands that check it.")]
     verification_commands: Value,
+    #[schemars(with = "String", description = "What they should show.")]
     expected_result: Value,
+    #[schemars(with = "Option<String>", description = "What its worker should know.")]
     context: Value,
+    #[schemars(with = "Vec<String>", description = "The interfaces that it must keep or provide.")]
     interfaces: Value,
+    #[schemars(with = "Vec<String>", description = "The documents that it must change.")]
     documentation_updates: Value,
+    #[schemars(
+        with = "Option<Unknown>",
+        description = "The decision of its review, which the loop keeps."
+    )]
     review: Value,
     /// Read so that the limit on depth holds for them too, and to find a misspelt key.
     #[serde(flatten)]
+    #[schemars(skip)]
     others: Unknown,
 }
 

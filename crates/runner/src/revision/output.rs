@@ -2,8 +2,7 @@
 
 use std::fmt::Display;
 
-use loopgate_check::loops_folder;
-use loopgate_core::{RelPath, json};
+use loopgate_core::{RelPath, json, loops_folder};
 use loopgate_store::{Transaction, local};
 use serde::Serialize;
 
