@@ -15,7 +15,6 @@ pub(crate) struct Place {
 }
 
 #[derive(clap::Subcommand)]
-#[command(defer = true)]
 pub(crate) enum Command {
     /// Show the tasks, the evidence and the next step
     Status {
