@@ -90,9 +90,10 @@ impl Route {
         if base.is_none() && self.base != "HEAD" {
             return Err(Fault::broken(format!("--base {} names no commit", self.base)));
         }
-        let paths = &repo.changed_since(base).map_err(Fault::broken)?;
+        let mut paths = repo.changed_since(base).map_err(Fault::broken)?;
+        paths.retain(|path| !loopgate_plane::is_working_file(path));
         let (only, skip) = (items(self.only.as_deref()), items(self.skip.as_deref()));
-        let change = Change { paths, task_type: self.task_type.as_deref() };
+        let change = Change { paths: &paths, task_type: self.task_type.as_deref() };
         let survey = lens::survey(change, &Selection { only, skip, all: self.all })?;
         Output { json: self.json }.print(&survey, |out, survey| {
             let applies = |entry: &&lens::Entry| entry.tier != Tier::NotApplicable;
