@@ -42,11 +42,10 @@ pub(super) fn pueue(client: &Path, worker: &str) -> Result<Reading> {
         quote(worker)?
     ))?;
     // `pueue wait` would add up to two seconds of its own.
-    let drain = r#"pueue start; while pueue status --json | grep -qE '"(Queued|Running)"'; do sleep 0.02; done"#;
-    let (reading, _) = stopwatch::time(sandbox.bare("sh".as_ref()).args(["-ec", drain]))?;
-    sandbox.succeed(&format!(
-        "test $(pueue status --json | grep -o Success | wc -l) = {PUEUE_TASKS}"
-    ))?;
+    let done = "$(pueue status --json | grep -o Success | wc -l)";
+    let drain = format!("pueue start; until [ {done} = {PUEUE_TASKS} ]; do sleep 0.02; done");
+    let (reading, _) =
+        stopwatch::time(sandbox.bare("timeout".as_ref()).args(["30", "sh", "-ec", &drain]))?;
     Ok(reading.per(PUEUE_TASKS))
 }
 
