@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod guide;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -59,5 +60,8 @@ fn main() -> ExitCode {
         context::complain(&format!("✗ {error}"));
         1
     };
-    run().unwrap_or_else(fail).into()
+    let code = run().unwrap_or_else(fail);
+    let _ = std::io::stdout().flush();
+    // At an ordinary exit, the allocator would hand its pages back one by one.
+    signal_hook::low_level::exit(code.into())
 }

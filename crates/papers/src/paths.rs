@@ -6,7 +6,9 @@ use crate::plain_order;
 
 /// A `targetFiles` list: sorted, each once, with `/` and without paths that leave the project.
 pub fn targets(paths: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
-    let mut targets: Vec<_> = paths.into_iter().filter_map(|path| target(path.as_ref())).collect();
+    let paths = paths.into_iter();
+    let mut targets = Vec::with_capacity(paths.size_hint().0);
+    targets.extend(paths.filter_map(|path| target(path.as_ref())));
     targets.sort_unstable_by(|a, b| plain_order(a, b));
     targets.dedup();
     targets

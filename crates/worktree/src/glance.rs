@@ -172,7 +172,10 @@ fn status(root: &Utf8Path, skipped: Option<&Utf8Path>) -> Result<(Vec<u8>, Track
     let ask = |git: Git| git.env("GIT_OPTIONAL_LOCKS", "0").with_patterns().args(&exclusion).run();
     let output = ask(Git::new(root, line))?;
     let list = || Tracked::list(root, |line| Git::new(root, line));
-    let tracked = if is_plain(root) { Tracked::default() } else { list()? };
+    let head =
+        records(&output).find_map(|it| str::from_utf8(it.strip_prefix(b"# branch.oid ")?).ok());
+    let is_plain = head.is_some_and(|head| head != "(initial)" && is_plain(root, head));
+    let tracked = if is_plain { Tracked::default() } else { list()? };
     if !tracked.has_flags() {
         return Ok((output, tracked));
     }

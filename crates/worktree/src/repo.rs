@@ -18,12 +18,6 @@ pub struct Repo {
     prefix: String,
 }
 
-/// Git must have accepted the folder: isolated, gix cannot see the `safe.directory` that allows it.
-pub(crate) fn open_objects(folder: &str) -> Result<gix::Repository> {
-    let options = gix::open::Options::isolated().with_trust(gix::sec::Trust::Full);
-    gix::open_opts(folder, options).map_err(GitError::objects)
-}
-
 impl Repo {
     /// The checkout that holds `folder`.
     pub fn discover(folder: &Utf8Path) -> Result<Self> {
@@ -37,8 +31,10 @@ impl Repo {
             return Err(missing("its path holds a line break".to_owned()));
         };
 
+        // Git has accepted the folder. Isolated, gix cannot see the `safe.directory` that allows it.
+        let options = gix::open::Options::isolated().with_trust(gix::sec::Trust::Full);
         Ok(Self {
-            objects: open_objects(git_dir)?,
+            objects: gix::open_opts(git_dir, options).map_err(GitError::objects)?,
             top: top.into(),
             git_dir: git_dir.into(),
             common_dir: common_dir.into(),

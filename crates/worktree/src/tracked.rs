@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use camino::Utf8Path;
+use gix::discover::path::from_gitdir_file;
 use gix_index::entry::Flags;
 
 use crate::Result;
@@ -25,16 +26,18 @@ pub(crate) fn is_top(folder: &Utf8Path) -> bool {
 }
 
 /// Whether the index at `top` is known to hold only files with no flag, as nearly every one does.
-pub(crate) fn is_plain(top: &Utf8Path) -> bool {
+///
+/// The commit `head` tells by which hash it names its files.
+pub(crate) fn is_plain(top: &Utf8Path, head: &str) -> bool {
     let is_special = |entry: &gix_index::Entry| {
         entry.flags.intersects(Flags::ASSUME_VALID | Flags::SKIP_WORKTREE)
             || entry.mode.is_submodule()
     };
-    let read = |repo: gix::Repository| {
-        let (path, unverified) = (repo.index_path(), true);
-        gix_index::File::at(path, repo.object_hash(), unverified, Default::default()).ok()
-    };
-    let index = crate::repo::open_objects(top.as_str()).ok().and_then(read);
+    let link = top.as_std_path().join(".git");
+    let git_dir = if link.is_file() { from_gitdir_file(&link).unwrap_or(link) } else { link };
+    let read =
+        |hash| gix_index::File::at(git_dir.join("index"), hash, true, Default::default()).ok();
+    let index = gix::hash::Kind::from_hex_len(head.len()).and_then(read);
     index.is_some_and(|index| !index.entries().iter().any(is_special))
 }
 

@@ -7,6 +7,8 @@ mod own;
 mod rules;
 mod site;
 
+use std::collections::HashMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_agent::hook::{Action, Event, ToolCall};
 use loopgate_core::{Millis, Name, json, text};
@@ -45,8 +47,13 @@ impl Surroundings {
     }
 
     fn plane_of(&self, path: &Utf8Path) -> Option<Plane> {
-        Plane::find(path.ancestors().find(|folder| folder.is_dir())?, self.home.clone()).ok()
+        Plane::find(nearest_folder(path), self.home.clone()).ok()
     }
+}
+
+/// The deepest folder on the way to `path` that exists. `path` is absolute.
+fn nearest_folder(path: &Utf8Path) -> &Utf8Path {
+    path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path)
 }
 
 fn has_contract(plane: &Plane) -> bool {
@@ -123,9 +130,15 @@ fn shares(origin: Option<Site>, visit: &Visit) -> Vec<(Site, Call)> {
         found.dedup();
         found
     };
-    let targets: Vec<_> = whole.targets.iter().map(|target| judges(&target.path)).collect();
+    // A long script does most of its work in a few folders.
+    let mut known = HashMap::new();
+    let mut judges_in = |folder: Utf8PathBuf| {
+        known.entry(folder).or_insert_with_key(|it| judges(&real(it))).clone()
+    };
+    let targets = whole.targets.iter().map(|it| nearest_folder(&it.path).to_owned());
+    let targets: Vec<_> = targets.map(&mut judges_in).collect();
     let commands: Vec<_> =
-        whole.commands.iter().map(|it| judges(&real(&folder.join(&it.folder)))).collect();
+        whole.commands.iter().map(|it| judges_in(folder.join(&it.folder))).collect();
     for (target, judges) in whole.targets.iter().zip(targets) {
         judges.into_iter().for_each(|at| shares[at].1.targets.push(target.clone()));
     }

@@ -2,6 +2,7 @@
 
 mod conflict;
 mod flaws;
+mod loose;
 mod mark;
 mod stored;
 mod task;

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, from_str, from_value, json};
 
+use super::loose::Loose;
 use super::stored::Stored;
 use crate::{Decision, TaskStatus, paths};
 
@@ -71,38 +72,38 @@ struct Members {
         with = "String",
         description = "Its name: letters and digits, and `. _ : -` after the first."
     )]
-    id: Value,
+    id: Loose,
     #[schemars(with = "String", description = "What it is about.")]
-    title: Value,
+    title: Loose,
     #[schemars(with = "String", description = "Who works on it.")]
-    worker_role: Value,
+    worker_role: Loose,
     #[schemars(with = "TaskStatus", description = "Where it stands.")]
-    status: Value,
+    status: Loose,
     #[schemars(with = "Vec<String>", description = "The ids of the tasks that come first.")]
-    depends_on: Value,
+    depends_on: Loose,
     #[schemars(with = "bool", description = "Whether it may run beside others.")]
-    parallelizable: Value,
+    parallelizable: Loose,
     #[schemars(with = "Option<String>", description = "Why it may not.")]
-    serial_reason: Value,
+    serial_reason: Loose,
     #[schemars(
         with = "Vec<String>",
         description = "The tasks and paths that it may not run beside."
     )]
-    conflicts_with: Value,
+    conflicts_with: Loose,
     #[schemars(with = "Vec<String>", description = "What it may change.")]
-    target_files: Value,
+    target_files: Loose,
     #[schemars(with = "Option<String>", description = "Why it has more than six targets.")]
-    scope_reason: Value,
+    scope_reason: Loose,
     #[schemars(with = "Vec<String>", description = "The commands that check it.")]
-    verification_commands: Value,
+    verification_commands: Loose,
     #[schemars(with = "String", description = "What they should show.")]
-    expected_result: Value,
+    expected_result: Loose,
     #[schemars(with = "Option<String>", description = "What its worker should know.")]
-    context: Value,
+    context: Loose,
     #[schemars(with = "Vec<String>", description = "The interfaces that it must keep or provide.")]
-    interfaces: Value,
+    interfaces: Loose,
     #[schemars(with = "Vec<String>", description = "The documents that it must change.")]
-    documentation_updates: Value,
+    documentation_updates: Loose,
     #[schemars(
         with = "Option<Unknown>",
         description = "The decision of its review, which the loop keeps."
@@ -139,40 +140,38 @@ impl Task {
         // A tree settles what a struct refuses: a member that is given twice, or no object at all.
         let by_tree = || Ok(from_value(from_str(stored.text())?).unwrap_or_default());
         let it: Members = from_str(stored.text()).or_else(|_| by_tree())?;
-        let word = text(&it.status).unwrap_or_default();
+        let word = it.status.text().unwrap_or_default();
         let status = word.parse().ok();
-        let outside = texts(&it.target_files).filter(|path| !paths::is_inside(path));
+        let targets = it.target_files.list();
+        let outside = targets.iter().filter(|path| !paths::is_inside(path));
         let orders = [
-            ("depends_on", it.depends_on.is_null()),
-            ("conflicts_with", it.conflicts_with.is_null()),
+            ("depends_on", it.depends_on == Loose::Absent),
+            ("conflicts_with", it.conflicts_with == Loose::Absent),
         ];
         let mut absent = orders.into_iter().filter(|(_, is_absent)| *is_absent);
         let misspelt = absent.find_map(|(key, _)| it.others.require_spelling(&[key]).err());
         let slips = Slips {
             misspelt: misspelt.map(|cause| cause.to_string()),
             status: status.is_none().then(|| word.to_uppercase()),
-            outside: outside.map(str::to_owned).collect(),
+            outside: outside.cloned().collect(),
         };
-        let id = owned(it.id).unwrap_or_default();
+        let id = it.id.text().unwrap_or_default();
         let task = Self {
-            title: owned(it.title).unwrap_or_else(|| id.clone()),
+            title: it.title.text().unwrap_or_else(|| id.clone()),
             id,
-            worker_role: owned(it.worker_role).unwrap_or_else(|| "implementer".to_owned()),
+            worker_role: it.worker_role.text().unwrap_or_else(|| "implementer".to_owned()),
             status: status.unwrap_or_default(),
-            depends_on: one_or_many(it.depends_on),
-            parallelizable: it.parallelizable == true,
-            serial_reason: owned(it.serial_reason),
-            conflicts_with: one_or_many(it.conflicts_with),
-            target_files: paths::targets(texts(&it.target_files)),
-            scope_reason: owned(it.scope_reason),
-            verification_commands: list(it.verification_commands),
-            expected_result: owned(it.expected_result).unwrap_or_default(),
-            context: match it.context {
-                lines @ Value::Array(_) => list(lines).join("\n"),
-                other => owned(other).unwrap_or_default(),
-            },
-            interfaces: list(it.interfaces),
-            documentation_updates: paths::targets(texts(&it.documentation_updates)),
+            depends_on: it.depends_on.one_or_many(),
+            parallelizable: it.parallelizable == Loose::True,
+            serial_reason: it.serial_reason.text(),
+            conflicts_with: it.conflicts_with.one_or_many(),
+            target_files: paths::targets(targets),
+            scope_reason: it.scope_reason.text(),
+            verification_commands: it.verification_commands.list(),
+            expected_result: it.expected_result.text().unwrap_or_default(),
+            context: it.context.one_or_many().join("\n"),
+            interfaces: it.interfaces.list(),
+            documentation_updates: paths::targets(it.documentation_updates.list()),
             review: decision(&it.review),
         };
         Ok((task, slips))
@@ -208,27 +207,9 @@ pub(super) fn text(value: &Value) -> Option<&str> {
     value.as_str().map(str::trim).filter(|text| !text.is_empty())
 }
 
-/// A single name is often written without its brackets.
-fn one_or_many(value: Value) -> Vec<String> {
-    if value.is_string() { Vec::from_iter(owned(value)) } else { list(value) }
-}
-
 /// The members of a list that are [`text`].
 pub(super) fn texts(value: &Value) -> impl Iterator<Item = &str> {
     value.as_array().into_iter().flatten().filter_map(text)
-}
-
-/// [`text`], without a copy where there is nothing to trim.
-fn owned(value: Value) -> Option<String> {
-    match (text(&value)?.len(), value) {
-        (length, Value::String(whole)) if whole.len() == length => Some(whole),
-        (_, padded) => text(&padded).map(str::to_owned),
-    }
-}
-
-fn list(value: Value) -> Vec<String> {
-    let Value::Array(items) = value else { return Vec::new() };
-    items.into_iter().filter_map(owned).collect()
 }
 
 pub(super) fn decision(review: &Value) -> Option<Decision> {
