@@ -64,9 +64,9 @@ pub(crate) fn run(programs: PathBuf, workloads: PathBuf, options: Options) -> Re
     let bench = Bench { options, programs, workloads, repository };
     type Run = fn(&Bench) -> Result<()>;
     let parts: [(&[Part], Run); 4] = [
-        (&[Part::Queue, Part::Drain, Part::Library], queue::run),
         (&[Part::Hook, Part::Graph], tp::run),
         (&[Part::Tick], ospec::run),
+        (&[Part::Queue, Part::Drain, Part::Library], queue::run),
         (&[Part::Do], worktree::run),
     ];
     let mut wanted = parts.iter().filter(|(parts, _)| parts.iter().any(|it| bench.wants(*it)));
