@@ -73,8 +73,14 @@ impl Guide {
         if lists == StyledStr::new() {
             return command;
         }
+        let name = grammar.get_name();
+        let more = format!(
+            "\n\n`{name} COMMAND --help` explains one command. `{name} help --help` offers a reference, \
+             manual pages and shell completions."
+        );
+        let more = if path.is_empty() { more.as_str() } else { "" };
         command.help_template(format!(
-            "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}{header}Options:{header:#}\n{{options}}{{after-help}}",
+            "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}{header}Options:{header:#}\n{{options}}{{after-help}}{more}",
             lists.ansi()
         ))
     }

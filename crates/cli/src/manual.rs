@@ -12,7 +12,7 @@ use crate::output::unless_unread;
 
 /// Describe every command
 #[derive(Parser)]
-#[command(name = "help")]
+#[command(name = "help", override_usage = "PROGRAM help --md | --man DIR | --completions SHELL")]
 #[group(required = true, multiple = false)]
 pub(crate) struct Request {
     /// Print a reference in Markdown

@@ -98,7 +98,9 @@ impl Loop {
             git: tree.head.map(String::from),
             next: match tree.head {
                 Some(_) => "Run `tp setup HOST` if you have not yet, and then `tp loop init GOAL`.",
-                None => "Gates compare work with a commit, so run `git init` and commit first.",
+                None => {
+                    "Gates compare work with a commit, so make one first, after `git init` if need be."
+                }
             },
         })
     }

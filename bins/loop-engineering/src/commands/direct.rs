@@ -24,7 +24,7 @@ const MAX_FILES_SHOWN: usize = 30;
 pub(crate) struct Do {
     /// What to do; with --continue, a further instruction
     task: Option<String>,
-    /// Read the task from a file
+    /// Read the task from a file, or from standard input for `-`
     #[arg(long, conflicts_with = "task")]
     file: Option<Utf8PathBuf>,
     /// A command that must pass (repeatable)
@@ -187,7 +187,7 @@ fn describe(text: &mut Text, report: &DirectReport, context: &Context) {
     text.line("");
     match report.status {
         Verdict::Verified if report.applied => {
-            text.line("The patch is applied, and not staged. Next:").line("  git diff")
+            text.line("The patch is applied, and not staged. Next:").line("  git status --short && git diff")
         }
         Verdict::Verified if report.apply_error.is_some() => text
             .line("Once those files are as they were:")

@@ -92,7 +92,7 @@ pub(crate) struct Enqueue {
     /// What to do
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present = "file")]
     task: Option<String>,
-    /// Read what to do from a file
+    /// Read what to do from a file, or from standard input for `-`
     #[arg(long, conflicts_with = "task")]
     file: Option<Utf8PathBuf>,
     /// A command that the engine runs after the worker, and that must pass (repeatable)

@@ -7,6 +7,7 @@ use crate::failure::{Fault, Result};
 
 /// Whatever follows such a command.
 #[derive(Args)]
+#[command(about = None, long_about = None, disable_help_flag = true)]
 pub(crate) struct Rest {
     #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
     _rest: Vec<String>,
