@@ -9,7 +9,7 @@ use crate::{Result, Run};
 
 /// The folder of the live run and of the tracks.
 pub(crate) fn folder(plane: &Plane) -> Result<RelPath> {
-    Ok(plane.knowledge()?.join("state"))
+    Ok(plane.state()?)
 }
 
 /// The registry of tracks.

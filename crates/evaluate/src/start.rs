@@ -92,7 +92,7 @@ impl Loop {
         transaction.commit()?;
         Ok(Prepared {
             workspace: self.plane.root().to_owned(),
-            knowledge_store: self.plane.absolute(self.plane.project()?),
+            knowledge_store: self.plane.absolute(self.plane.records()?),
             graph: GraphSize { modules: graph.module_ids().len(), edges: graph.edges().len() },
             gitignored_runtime: if tree.repo.is_some() { &WORKING_FOLDERS } else { &[] },
             git: tree.head.map(String::from),

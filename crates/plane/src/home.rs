@@ -6,7 +6,7 @@ use loopgate_store::{Result, Transaction, View};
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
-use crate::Checkout;
+use crate::{Checkout, sharing};
 
 /// Leaves room for the hash in a 255-byte file name.
 const MAX_SLUG_LEN: usize = 240;
@@ -20,6 +20,8 @@ pub enum Home {
     Chosen(Utf8PathBuf),
     /// Each in `.taskplane-kb` in its own workspace.
     InWorkspace,
+    /// As in that home, with the records there too, even if the project shares its own.
+    Private(Box<Self>),
 }
 
 /// `meta.json`: whose store this is.
@@ -48,12 +50,18 @@ impl Home {
         let setting = |name| {
             setting(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
         };
-        if setting("TASKPLANE_STORE").is_some_and(|store| store.eq_ignore_ascii_case("repo")) {
+        let store = setting("TASKPLANE_STORE").unwrap_or_default();
+        if store.eq_ignore_ascii_case("repo") {
             return Some(Self::InWorkspace);
         }
         let chosen =
             setting("TASKPLANE_HOME").and_then(|folder| camino::absolute_utf8(folder).ok());
-        chosen.map(Self::Chosen).or(user.map(Self::User))
+        let home = chosen.map(Self::Chosen).or(user.map(Self::User))?;
+        Some(if store.eq_ignore_ascii_case("external") {
+            Self::Private(Box::new(home))
+        } else {
+            home
+        })
     }
 
     /// The folder to mount, and its name in paths, which is also how a person would write it.
@@ -62,6 +70,7 @@ impl Home {
             Self::User(folder) => Some(("~", folder)),
             Self::Chosen(folder) => Some(("$TASKPLANE_HOME", folder)),
             Self::InWorkspace => None,
+            Self::Private(home) => home.mount(),
         }
     }
 
@@ -69,7 +78,8 @@ impl Home {
         RelPath::default().join(match self {
             Self::User(_) => "~/.taskplane",
             Self::Chosen(_) => "$TASKPLANE_HOME",
-            Self::InWorkspace => ".taskplane-kb",
+            Self::InWorkspace => sharing::FOLDER,
+            Self::Private(home) => return home.path(),
         })
     }
 
@@ -98,6 +108,21 @@ impl Home {
             }
         }
         Ok(usual)
+    }
+
+    /// The store that holds the records of the workspace at `root`, whose own store is `project`.
+    pub(crate) fn records(
+        &self,
+        view: &View,
+        project: &RelPath,
+        root: &Utf8Path,
+    ) -> Result<RelPath> {
+        let is_shared = match self {
+            Self::User(_) | Self::Chosen(_) => sharing::is_on(view, &self.path(), project, root)?,
+            Self::InWorkspace => true,
+            Self::Private(_) => false,
+        };
+        Ok(if is_shared { sharing::store() } else { project.clone() })
     }
 
     /// Ties the store and the workspace to each other.

@@ -8,6 +8,7 @@ mod audit;
 mod home;
 mod locate;
 mod plane;
+mod sharing;
 
 pub use audit::{Audit, Seconds, read_trace};
 pub use home::Home;

@@ -5,7 +5,7 @@ use loopgate_core::{Name, RelPath, is_bytecode};
 use loopgate_store::files::{Disk, SystemDisk};
 use loopgate_store::{LOCK_PATIENCE, Result, Store, StoreError, Transaction, View, local};
 
-use crate::{Home, audit, locate};
+use crate::{Home, audit, locate, sharing};
 
 /// The folder in each checkout that holds its contracts, and in the workspace the trace.
 pub const RUNTIME_FOLDER: &str = ".taskplane";
@@ -61,6 +61,7 @@ pub struct Plane {
     store: Store,
     /// Found on first use, since the hook seldom needs it.
     project: OnceLock<RelPath>,
+    records: OnceLock<RelPath>,
 }
 
 impl Plane {
@@ -80,12 +81,17 @@ impl Plane {
 
     fn new(root: Utf8PathBuf, checkout: Checkout, home: Home) -> Self {
         let store = Store::on_disk(disk(&root, &home));
-        Self { root, checkout, home, store, project: OnceLock::new() }
+        Self { root, checkout, home, store, project: OnceLock::new(), records: OnceLock::new() }
     }
 
     /// The same project with its documents on another disk, such as one that tests can crash.
     pub fn on_disk(self, disk: impl Disk + 'static) -> Self {
-        Self { store: Store::on_disk(disk), project: OnceLock::new(), ..self }
+        Self {
+            store: Store::on_disk(disk),
+            project: OnceLock::new(),
+            records: OnceLock::new(),
+            ..self
+        }
     }
 
     /// The workspace.
@@ -112,9 +118,29 @@ impl Plane {
         Ok(self.project.get_or_init(|| project))
     }
 
-    /// The folder of its graph, its records and its loop.
+    /// The store of its records: [`Self::project`], or the one in the workspace if a team shares them.
+    pub fn records(&self) -> Result<&RelPath> {
+        if let Some(records) = self.records.get() {
+            return Ok(records);
+        }
+        let project = self.project()?;
+        let records = self.home.records(&self.view()?, project, &self.root)?;
+        Ok(self.records.get_or_init(|| records))
+    }
+
+    /// Whether its records lie in the workspace, and so may be committed.
+    pub fn shares_records(&self) -> Result<bool> {
+        Ok(*self.records()? == sharing::store())
+    }
+
+    /// The folder of its graph and its records.
     pub fn knowledge(&self) -> Result<RelPath> {
-        Ok(self.project()?.join("knowledge"))
+        Ok(self.records()?.join("knowledge"))
+    }
+
+    /// The folder of its loop and its tracks, which stay with the user when the records are shared.
+    pub fn state(&self) -> Result<RelPath> {
+        Ok(self.project()?.join("knowledge/state"))
     }
 
     /// Where a path of the store is on this machine.

@@ -19,7 +19,7 @@ const ACTOR: &str = "tp loop";
 /// Where the live loop may lie before a migration. The first that exists counts.
 pub fn live_places(plane: &Plane) -> loopgate_store::Result<[RelPath; 3]> {
     let older = RelPath::default().join("knowledge/state");
-    let folders = [plane.knowledge()?.join("state"), older, Checkout::default().runtime()];
+    let folders = [plane.state()?, older, Checkout::default().runtime()];
     Ok(folders.map(|folder| folder.json("loop")))
 }
 

@@ -28,6 +28,11 @@ impl Repo {
         self.git("config --get remote.origin.url").line_if_any()
     }
 
+    /// The same after git's `insteadOf` rules. It is an error if there is no such remote.
+    pub fn rewritten_origin(&self) -> Result<String> {
+        Ok(self.git("remote get-url origin").text()?.trim().to_owned())
+    }
+
     /// This repository's linked worktree at `folder`, which is a real path.
     ///
     /// Links that broke because both were moved are mended.

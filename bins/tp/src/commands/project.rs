@@ -51,7 +51,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         match self {
             Self::Init { plan: Some(plan) } if plan != "personal" => Err(Fault::refused(
-                "shared plans are not provided; set TASKPLANE_STORE=repo to keep the store in the workspace",
+                "tp init sets up no shared plan; to share the records, commit a .taskplane-kb/config.json that holds {}",
             )),
             Self::Init { .. } => answer(&engine(context.plane()?).prepare()?),
             Self::Summary { json } => {

@@ -70,7 +70,7 @@ fn record_replacing(
     let counter = &mut index.stored.id_counters.decisions;
     let number = *counter.insert(unused.max(counter.unwrap_or(0).saturating_add(1)));
     let mut id = format!("{number:04}");
-    if *plane.project()? == plane.home() {
+    if plane.shares_records()? {
         // A store in the repository is merged between branches, which count on their own.
         id = format!(
             "{id}-{}",

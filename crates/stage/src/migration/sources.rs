@@ -123,6 +123,7 @@ impl Sources {
                 let path = inside.parse::<RelPath>().ok().filter(|path| !path.is_root());
                 path.iter().try_for_each(|path| search.take(path))?;
             }
+            search.take(&plane.state()?)?;
             search.take(&plane.knowledge()?)?;
             search.take(&search.project.join("artifacts"))?;
             RECORDS.iter().try_for_each(|name| search.take(&root.join("knowledge").join(name)))?;
