@@ -1,7 +1,7 @@
 //! `tp loop`.
 
 use camino::Utf8PathBuf;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use loopgate_evaluate::{Ask, Checkpoint, Loop, NewRun, Options, Outcome, Resolution, Status};
 use loopgate_plane::Plane;
@@ -23,6 +23,8 @@ pub(crate) enum Command {
         /// The requirement that the run serves
         #[arg(long, value_name = "ID")]
         req: Option<String>,
+        #[command(flatten)]
+        form: Form,
         #[command(flatten)]
         entry: Entry,
     },
@@ -68,7 +70,12 @@ pub(crate) enum Command {
         entry: Entry,
     },
     /// List the tasks that can be built side by side
-    Wave(Entry),
+    Wave {
+        #[command(flatten)]
+        form: Form,
+        #[command(flatten)]
+        entry: Entry,
+    },
     /// Put a wave task's worktree under its contract, and print its worker's brief
     Claim {
         /// The task
@@ -167,6 +174,24 @@ pub(crate) struct Entry {
 }
 
 #[derive(Args)]
+pub(crate) struct Form {
+    /// For taskplane's drivers; each value gives the ordinary answer
+    #[arg(long, value_name = "FORM", value_parser = PossibleValuesParser::new([PossibleValue::new("task"), PossibleValue::new("auto"), PossibleValue::new("workflow").hide(true)]))]
+    emit: Option<String>,
+}
+
+impl Form {
+    fn require_ordinary(&self) -> Result<()> {
+        if self.emit.as_deref() == Some("workflow") {
+            return Err(Fault::refused(
+                "--emit workflow is not provided; use --emit task, and start the workers from that answer",
+            ));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
 pub(crate) struct Which {
     /// The task [default: that of this worktree, or the one in hand]
     #[arg(long, value_name = "ID")]
@@ -224,6 +249,9 @@ impl From<Option<Status>> for Standing {
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
+        if let Self::Next { form, .. } | Self::Wave { form, .. } = &self {
+            form.require_ordinary()?;
+        }
         let plane = context.plane()?;
         if let Some(Entry { by, advisory }) = self.entry() {
             advisory.apply(&plane, by.as_deref())?;
@@ -253,7 +281,7 @@ impl Command {
             Self::Gate { claim: Claim { outcome, which, note }, .. } => {
                 answer(&engine.gate(outcome, which.task.as_deref(), &note)?)
             }
-            Self::Wave(_) => answer(&engine.wave()?),
+            Self::Wave { .. } => answer(&engine.wave()?),
             Self::Claim { task, agent_workspace, .. } => {
                 answer(&engine.claim(&task, agent_workspace.as_deref())?)
             }
@@ -279,7 +307,7 @@ impl Command {
             Self::Init(Init { entry, .. })
             | Self::Next { entry, .. }
             | Self::Gate { entry, .. }
-            | Self::Wave(entry)
+            | Self::Wave { entry, .. }
             | Self::Claim { entry, .. }
             | Self::Approve { entry, .. } => Some(entry),
             _ => None,
