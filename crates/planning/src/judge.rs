@@ -297,6 +297,9 @@ fn checkpoint_shortfall(latest: Option<&Review>, policy: Policy) -> Option<Verdi
     match review.status {
         ReviewStatus::Blocked => Some(blocked(review)),
         ReviewStatus::Revise => {
+            if let Some(damage) = review.damage() {
+                return Some(because(Outcome::NeedsRevision, format!("The checkpoint {damage}.")));
+            }
             let gaps = listed(review.failed.iter().map(|gap| &gap.check));
             let reason = format!("The checkpoint {} falls short on {gaps}.", review.checkpoint_id);
             Some(because(Outcome::NeedsRevision, reason))

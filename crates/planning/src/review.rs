@@ -32,6 +32,9 @@ impl ReviewStatus {
     }
 }
 
+/// The check that a checkpoint fails if its file cannot be read.
+const READABLE: &str = "checkpoint_readable";
+
 /// One thing that is wrong with a checkpoint.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Gap {
@@ -74,6 +77,11 @@ pub struct Review {
 }
 
 impl Review {
+    /// The checkpoint's file and why it cannot be read, if it cannot.
+    pub(crate) fn damage(&self) -> Option<&str> {
+        self.failed.iter().find(|gap| gap.check == READABLE).map(|gap| gap.evidence.as_str())
+    }
+
     fn of(task: &TaskId, checkpoint: &Checkpoint, profile: &CriticProfile, now: Timestamp) -> Self {
         let (report, mut failed, critic_reviews) = match &checkpoint.report {
             Ok(report) => {
@@ -83,9 +91,9 @@ impl Review {
             Err(cause) => {
                 let evidence = format!("{}.json cannot be used: {cause}", checkpoint.file);
                 let gap = Gap::new(
-                    "checkpoint_readable",
+                    READABLE,
                     evidence,
-                    "Write the checkpoint as one JSON object.",
+                    "Write the checkpoint as one JSON object, with each member once.",
                 );
                 (Report::default(), vec![gap], Vec::new())
             }

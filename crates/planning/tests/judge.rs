@@ -101,6 +101,29 @@ fn a_checkpoint_that_admits_trouble_is_not_accepted() {
 }
 
 #[test]
+fn the_reason_says_why_a_checkpoint_cannot_be_read() {
+    for (text, cause) in [
+        (format!(r#"{{{GOOD}, "status": "blocked"}}"#), "duplicate field `status`"),
+        (format!(r#"{{{GOOD}, "summary": "Again."}}"#), "duplicate field `summary`"),
+        (format!("{{{GOOD}"), "not valid JSON"),
+    ] {
+        let evidence = Evidence {
+            task: &task(),
+            attempt: Attempt::Finished,
+            cause: None,
+            engine: None,
+            reviews: &reviews(&[text]),
+            planned: CheckpointNumber(1),
+        };
+        let policy = Policy { basis: Basis::Checkpoint, human_gate: false, project: false };
+        let judgement = judge(evidence, policy, Timestamp::default());
+        let reason = judgement.reasons.join(" ");
+        assert_eq!(judgement.outcome, Outcome::NeedsRevision);
+        assert!(reason.contains("cp1.json") && reason.contains(cause), "{reason}");
+    }
+}
+
+#[test]
 fn a_checkpoint_id_cannot_name_another_file() {
     assert_eq!(Checkpoint::read("cp1", Ok(br#"{"checkpoint_id": "../x"}"#)).id(), "cp1");
 }
