@@ -7,7 +7,7 @@ use loopgate_core::json::{self, Opaque, Unknown};
 use loopgate_core::{Name, TaskId, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_with::{DefaultOnError, serde_as};
+use serde_with::{DefaultOnError, Map, serde_as};
 
 use crate::{Decision, Diagnosis, FORMAT};
 
@@ -238,48 +238,45 @@ impl Report {
 }
 
 /// One thing that the worker says it checked. The engine runs none of these.
+#[serde_as]
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum Verification {
     List(Vec<Verification>),
-    Result(Box<ReportedResult>),
-    Other(Opaque),
-}
-
-#[serde_as]
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct ReportedResult {
-    #[serde(alias = "exit_code", alias = "exit")]
-    exit_code: Option<Opaque>,
-    #[serde(alias = "expect_exit_code", alias = "expectedExitCode", alias = "expected_exit_code")]
-    expect_exit_code: Option<Opaque>,
-    ok: Option<Opaque>,
-    passed: Option<Opaque>,
-    success: Option<Opaque>,
-    status: Option<Opaque>,
-    result: Option<Verification>,
+    /// Every member counts, so bad news is heard even if it is said twice or in two spellings.
+    Members(#[serde_as(as = "Map<_, _>")] Vec<(String, Verification)>),
+    Word(Opaque),
 }
 
 impl Verification {
     /// Whether the entry itself says that the check failed.
     pub(crate) fn admits_failure(&self) -> bool {
-        let says_no = |word: &Opaque| {
-            let word = text::head(&word.to_text(), 8).to_lowercase();
-            matches!(word.as_str(), "false" | "fail" | "failed" | "failure" | "error")
+        const EXPECTED: [&str; 4] =
+            ["expectExitCode", "expect_exit_code", "expectedExitCode", "expected_exit_code"];
+        let members = match self {
+            Self::List(entries) => return entries.iter().any(Self::admits_failure),
+            Self::Word(_) => return self.says_no(),
+            Self::Members(members) => members,
         };
-        match self {
-            Self::List(entries) => entries.iter().any(Self::admits_failure),
-            Self::Other(word) => says_no(word),
-            Self::Result(entry) => {
-                let code = |code: &Option<Opaque>| code.as_ref()?.to_text().parse::<i64>().ok();
-                let expected = code(&entry.expect_exit_code).unwrap_or(0);
-                let words = [&entry.ok, &entry.passed, &entry.success, &entry.status];
-                code(&entry.exit_code).is_some_and(|code| code != expected)
-                    || words.into_iter().flatten().any(says_no)
-                    || entry.result.as_ref().is_some_and(Self::admits_failure)
-            }
-        }
+        let mut expected = members.iter().filter(|(name, _)| EXPECTED.contains(&name.as_str()));
+        let expected = expected.find_map(|(_, value)| value.number()).unwrap_or(0);
+        members.iter().any(|(name, value)| match name.as_str() {
+            "exitCode" | "exit_code" | "exit" => value.number().is_some_and(|it| it != expected),
+            "ok" | "passed" | "success" | "status" => value.says_no(),
+            "result" => value.admits_failure(),
+            _ => false,
+        })
+    }
+
+    fn says_no(&self) -> bool {
+        let Self::Word(word) = self else { return false };
+        let word = text::head(&word.to_text(), 8).to_lowercase();
+        matches!(word.as_str(), "false" | "fail" | "failed" | "failure" | "error")
+    }
+
+    fn number(&self) -> Option<i64> {
+        let Self::Word(word) = self else { return None };
+        word.to_text().parse().ok()
     }
 }
 

@@ -91,6 +91,8 @@ fn a_checkpoint_that_admits_trouble_is_not_accepted() {
         (r#""verification": [{"cmd": "make", "exitCode": 1}]"#, ReviewStatus::Revise),
         (r#""verification": [{"result": {"exit_code": "2"}}]"#, ReviewStatus::Revise),
         (r#""verification": [{"passed": false}]"#, ReviewStatus::Revise),
+        (r#""verification": [{"exitCode": 1, "exit_code": 1}]"#, ReviewStatus::Revise),
+        (r#""verification": [{"ok": false, "ok": true}]"#, ReviewStatus::Revise),
         (r#""verification": [{"result": "FAILED"}]"#, ReviewStatus::Revise),
         (r#""verification": ["ok"], "task_id": "t2""#, ReviewStatus::Revise),
         (r#""verification": ["ok"], "blockers": "No access.""#, ReviewStatus::Blocked),
