@@ -247,7 +247,7 @@ impl Goal {
             // Until `address` adds to it, the prompt holds what only a verifier is told.
             prompt: format!(
                 "Have ospec run the tests, naming only the requirements that they do show: {verify} --execute --with-tasks{unmet} {bound}\n\
-                 That ends your work; the completion command above is only for a check that no command can make. Tick the boxes in the packet that you have seen to hold."
+                 Then tick the boxes in the packet that you have seen to hold."
             ),
             ..self.item("verification.md", files::VERIFICATION)
         };
@@ -277,20 +277,30 @@ impl Goal {
             _ if config.efficiency.fresh_context => "a fresh, isolated context",
             _ => "this or a fresh context",
         };
-        let essential = format!(
-            "Packet: {}\nCompletion: {}\nController, to claim: {}\nController, afterwards: {}\n",
-            item.packet_path, item.completion_command, item.heartbeat_command, item.result_command
-        );
+        let ending = match item.kind {
+            Kind::Verification => item.prompt.as_str(),
+            _ => "Finish only as the packet's last section says.",
+        };
+        let orders = format!("Packet: {}\n{ending}\n", item.packet_path);
         let allowance = item
             .token_allowance
             .map(|tokens| format!(" Use at most {tokens} tokens."))
             .unwrap_or_default();
         let advice = format!(
-            "You are the {}. Work in {stance}. Read the packet first. Where it gives a command to end with, use that.{allowance}\n{}\nController, between waits of at most 60 seconds: {} --json",
-            item.role, item.prompt, self.command("loop poll")
-        ).replace("\n\n", "\n");
-        let room =
-            (config.efficiency.prompt_max_chars as usize).saturating_sub(essential.chars().count());
-        item.prompt = essential + text::head(&advice, room);
+            "You are the {}. Work in {stance}. Read the packet first.{allowance}",
+            item.role
+        );
+        // Controllers may look for these in the prompt, so they stay, apart from the child's orders.
+        let record = format!(
+            "\n\nRun nothing below; it is the controller's record.\nEvidence: {}\nClaim: {}\nResult: {}\n\
+             Every 60 seconds: {} --json",
+            item.completion_command,
+            item.heartbeat_command,
+            item.result_command,
+            self.command("loop poll")
+        );
+        let room = (config.efficiency.prompt_max_chars as usize)
+            .saturating_sub(orders.chars().count() + record.chars().count());
+        item.prompt = format!("{orders}{}{record}", text::head(&advice, room));
     }
 }
