@@ -1,8 +1,8 @@
 //! Kinds of verification that the user asked for by name.
 
 use loopgate_change::{Result, refuse};
-use loopgate_core::Timestamp;
 use loopgate_core::json::Unknown;
+use loopgate_core::{Timestamp, text};
 use loopgate_papers::locale_order;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,8 @@ use super::or_default;
 use crate::Goal;
 
 const FILE: &str = "artifacts/agents/verification-requirements.json";
+/// How much of a description a verifier's prompt holds.
+const LISTED_CHARS: usize = 200;
 
 loopgate_core::words! {
     /// How a requirement is checked.
@@ -65,6 +67,17 @@ struct Requirements {
 impl Goal {
     pub(super) fn requirements(&self) -> Result<Vec<Requirement>> {
         Ok(self.desk.read::<Requirements>(FILE)?.unwrap_or_default().requirements)
+    }
+
+    /// A line for each of the requirements `ids`, with the start of its description.
+    pub(crate) fn list_requirements(&self, ids: &[String]) -> Result<String> {
+        let line = |it: &Requirement| {
+            let about = text::first_line(it.description.as_deref().unwrap_or_default());
+            format!("- {}: {}", it.id, text::head(about, LISTED_CHARS))
+        };
+        let all = self.requirements()?;
+        let lines: Vec<_> = all.iter().filter(|it| ids.contains(&it.id)).map(line).collect();
+        Ok(lines.join("\n"))
     }
 
     /// Adds a requirement, or replaces the one that has this id.

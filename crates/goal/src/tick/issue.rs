@@ -236,9 +236,17 @@ impl Goal {
         let verify = format!("{} --command {command}", self.command("execute verify"));
         let bound =
             format!("--loop-action {} --action-item {id} --executor <child-id>", issue.action);
-        let unmet = String::from_iter(
-            self.verification()?.unmet.iter().map(|id| format!(" --satisfies {}", quote(id))),
-        );
+        let unmet = self.verification()?.unmet;
+        let satisfies =
+            String::from_iter(unmet.iter().map(|id| format!(" --satisfies {}", quote(id))));
+        let requirements = if unmet.is_empty() {
+            "No requirement is open, so give no --satisfies.".to_owned()
+        } else {
+            format!(
+                "These are required. Keep the --satisfies of each that the tests show, and drop the others:\n{}",
+                self.list_requirements(&unmet)?
+            )
+        };
         let mut item = Item {
             kind: Kind::Verification,
             role: "verifier".to_owned(),
@@ -246,7 +254,9 @@ impl Goal {
             completion_command: format!("{verify} --status PASSED --exit-code 0 {bound}"),
             // Until `address` adds to it, the prompt holds what only a verifier is told.
             prompt: format!(
-                "Have ospec run the tests, naming only the requirements that they do show: {verify} --execute --with-tasks{unmet} {bound}\n\
+                "Finish by having ospec run the tests and record how they went, pass or fail:\n\
+                 {verify} --execute --with-tasks{satisfies} {bound}\n\
+                 {requirements}\n\
                  Then tick the boxes in the packet that you have seen to hold."
             ),
             ..self.item("verification.md", files::VERIFICATION)
