@@ -236,6 +236,8 @@ impl Goal {
         let verify = format!("{} --command {command}", self.command("execute verify"));
         let bound =
             format!("--loop-action {} --action-item {id} --executor <child-id>", issue.action);
+        // The host names a child only once it has started, so the prompt cannot hold the id.
+        let status = self.command("loop status");
         let unmet = self.verification()?.unmet;
         let satisfies =
             String::from_iter(unmet.iter().map(|id| format!(" --satisfies {}", quote(id))));
@@ -256,6 +258,7 @@ impl Goal {
             prompt: format!(
                 "Finish by having ospec run the tests and record how they went, pass or fail:\n\
                  {verify} --execute --with-tasks{satisfies} {bound}\n\
+                 For <child-id> put the id that `{status}` shows in brackets after {id}. If it shows none, wait and look again.\n\
                  {requirements}\n\
                  Then tick the boxes in the packet that you have seen to hold."
             ),
