@@ -156,7 +156,8 @@ impl Goal {
                 &opening(
                     "Check that the requirements are covered, the architecture is sound, the tasks have clear \
                  boundaries and the right dependencies, and their commands would prove them. A finding's \
-                 `repairScope` names files from the list below.",
+                 `repairScope` names files from the list below. The repair may change only the files that the \
+                 findings name, or all if they name none.",
                 ),
             ),
             Scope::Task(at) => {
@@ -166,7 +167,9 @@ impl Goal {
                     &opening(
                         "Check that the task does what was asked, and that it is well made. Do not take the \
                      worker's report on trust. A finding's `repairScope` names this task's files, or \
-                     those of another task that is done.",
+                     those of another task that is done. For the repair, the findings' scopes together \
+                     replace the task's target files, so name every file that must change, tests included. \
+                     If no finding names any, the targets stay.",
                     ),
                 );
                 let last = self.last_dispatch(&task.id)?;
