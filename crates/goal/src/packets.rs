@@ -102,7 +102,12 @@ impl Goal {
             ),
         );
         let repair = dispatch.repair_context.as_ref();
+        let earlier = task.depends_on.iter().filter_map(|id| graph.task(id)).map(|it| {
+            let (title, targets) = (text::first_line(&it.title), text::listed(&it.target_files));
+            format!("{} ({}): {title}. Files: {targets}", it.id, it.status)
+        });
         page.section("Context", &task.context)
+            .list("Tasks that this one depends on", earlier)
             .list("Constraints", graph.global_constraints())
             .list("What the user has decided", answers(&self.desk)?)
             .list("Interfaces", &task.interfaces)
