@@ -35,6 +35,9 @@ pub struct Summary {
     workflow_profile: &'static str,
     status: String,
     current_step: String,
+    /// Words that are shown in place of the step.
+    #[serde(skip)]
+    progress: Option<String>,
 }
 
 /// A command, which is run from the project's folder.
@@ -46,8 +49,12 @@ pub struct Recommendation {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, path, workflow_profile, status, current_step } = self;
-        write!(f, "{name} [{status}]: {workflow_profile} in {path}, at {current_step}")
+        let Self { name, path, workflow_profile, status, current_step, progress } = self;
+        write!(f, "{name} [{status}]: {workflow_profile} in {path}, ")?;
+        match progress {
+            Some(progress) => f.write_str(progress),
+            None => write!(f, "at {current_step}"),
+        }
     }
 }
 
@@ -67,6 +74,17 @@ impl fmt::Display for Brief {
         }
         writeln!(f, "Next:")?;
         self.recommended_commands.iter().try_for_each(|next| writeln!(f, "- {next}"))
+    }
+}
+
+impl Brief {
+    /// Describes the active change `name` by what is known of it now, and not by its stored state.
+    pub fn restate(&mut self, name: &str, status: &str, progress: String) {
+        if let Some(change) = self.active_changes.iter_mut().find(|change| change.name == name) {
+            status.clone_into(&mut change.status);
+            change.progress = Some(progress);
+        }
+        self.recommended_commands = recommend(&self.active_changes);
     }
 }
 
@@ -121,6 +139,7 @@ impl Project {
                 path,
                 status: state.status,
                 current_step: state.current_step,
+                progress: None,
             })
         };
         self.folders_in(view, bucket)?.into_iter().map(summary).collect()

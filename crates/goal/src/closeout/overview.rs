@@ -1,4 +1,4 @@
-//! What `execute status` shows.
+//! What `status` and `execute status` show.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use loopgate_change::Result;
 
 use super::Advice;
 use super::report::section;
-use crate::Goal;
+use crate::{Goal, Status};
 
 /// Where a goal stands. Its `Display` is the long form.
 pub struct Overview {
@@ -40,6 +40,26 @@ fn ids_or_none<'a>(ids: impl Iterator<Item = &'a str>) -> String {
 }
 
 impl Goal {
+    /// Reconciles, and gives the status that a sync would store, with a line on the tasks and the loop.
+    pub fn headline(&mut self) -> Result<(&'static str, String)> {
+        let facts = self.facts()?;
+        let stage = self.position(&facts)?.stage;
+        let mut parts = vec![if stage.is_planned() {
+            format!("{} of {} tasks accepted", facts.reconciled.accepted, facts.reconciled.total)
+        } else {
+            format!("at {stage}")
+        }];
+        let loop_state = self.loop_state()?;
+        if loop_state.status != Status::Idle {
+            parts.push(format!("its loop is {}", loop_state.status));
+        }
+        let is_held = matches!(loop_state.status, Status::Blocked | Status::Stopped);
+        if let Some(reason) = loop_state.stop_reason.filter(|_| is_held) {
+            parts.push(format!("the last tick said: {}", reason.replace('\n', " ")));
+        }
+        Ok((stage.goal_status(), parts.join("; ")))
+    }
+
     /// Reconciles, and says where the goal stands. In a rehearsal that writes nothing.
     pub fn overview(&mut self) -> Result<Overview> {
         let facts = self.facts()?;
