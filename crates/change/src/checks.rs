@@ -144,11 +144,20 @@ impl Desk {
         Ok(checks)
     }
 
-    /// What the archive gate holds against a change or a goal, apart from the checks of `verify`.
-    pub fn gate_obstacles(&self) -> Result<Vec<String>> {
+    /// The unticked boxes of `file`, as words. One that is missing or unreadable is for `verify` to name.
+    pub fn unticked_in(&self, file: &str) -> Option<String> {
+        unticked(file, self.document(file).ok().flatten()?.body())
+    }
+
+    fn box_obstacle(&self, file: &str) -> Option<String> {
+        self.unticked_in(file).map(|open| format!("{open}; tick each once it is done"))
+    }
+
+    /// What the archive gate holds against `state.json` and `tasks.md`, which a goal's sync keeps.
+    pub fn progress_obstacles(&self) -> Result<Vec<String>> {
         let (state, gate, is_goal) =
             (self.state()?, self.change.project.archive_gate(), self.is_goal()?);
-        let mut obstacles = Vec::from_iter(self.misplacement());
+        let mut obstacles = Vec::new();
         if state.status != "ready_to_archive" {
             let way =
                 if is_goal { "finish the goal's loop" } else { "set it once the work is done" };
@@ -176,16 +185,20 @@ impl Desk {
                 "`completed` in state.json lacks {open}; add each step once it is done"
             ));
         }
-        // A document that is missing or unreadable fails `verify`, which says so.
-        let document = |file| self.document(file).ok().flatten();
-        for file in
-            ["tasks.md", "verification.md"].into_iter().chain(is_goal.then_some("proposal.md"))
-        {
-            let open = document(file).and_then(|document| unticked(file, document.body()));
-            obstacles.extend(open.map(|open| format!("{open}; tick each once it is done")));
+        obstacles.extend(self.box_obstacle("tasks.md"));
+        Ok(obstacles)
+    }
+
+    /// What else the archive gate holds against a change or a goal, apart from the checks of `verify`.
+    pub fn gate_obstacles(&self) -> Result<Vec<String>> {
+        let mut obstacles = Vec::from_iter(self.misplacement());
+        obstacles.extend(self.box_obstacle("verification.md"));
+        if self.is_goal()? {
+            obstacles.extend(self.box_obstacle("proposal.md"));
         }
+        let is_asked = self.change.project.archive_gate().require_optional_steps_passed;
         if let Some(verification) =
-            document("verification.md").filter(|_| gate.require_optional_steps_passed)
+            self.document("verification.md").ok().flatten().filter(|_| is_asked)
         {
             let open = unlisted(
                 &verification,
@@ -201,7 +214,8 @@ impl Desk {
     /// What a classic change's documents and state hold against the archive. Decisions are not read.
     pub fn classic_obstacles(&self) -> Result<Vec<String>> {
         let failed = self.classic_checks()?.into_iter().filter(Check::has_failed);
-        Ok(failed.map(|check| check.message).chain(self.gate_obstacles()?).collect())
+        let messages = failed.map(|check| check.message);
+        Ok(messages.chain(self.progress_obstacles()?).chain(self.gate_obstacles()?).collect())
     }
 
     /// Why its folder is not one that can be archived.

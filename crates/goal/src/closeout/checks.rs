@@ -105,7 +105,8 @@ impl Goal {
         };
         let tests =
             if tests.is_empty() { "COMMAND".to_owned() } else { quote(&tests.join(" && ")) };
-        let run = format!("{} --command {tests} --execute", self.command("execute verify"));
+        let run =
+            format!("{} --command {tests} --execute --with-tasks", self.command("execute verify"));
         let verification = &facts.verification;
         let failure = match &verification.last {
             None => Some(format!("none is recorded; run `{run}`")),

@@ -10,8 +10,25 @@ use super::position::Position;
 use crate::Goal;
 use crate::proofs::Verification;
 
+/// Whether a failing check is worth naming, and does not just wait for the tasks or the final review.
+fn is_due(check: &Check, facts: &Facts) -> bool {
+    let is_among = |names: &[&str]| names.iter().any(|name| check.name.starts_with(*name));
+    if is_among(&[
+        "task-graph.json.status",
+        "goal.task_review.",
+        "final-review.md",
+        "goal.final_review.",
+    ]) {
+        facts.is_implemented()
+    } else if is_among(&["worker-status.md", "goal.verification_"]) {
+        facts.is_implemented() && facts.final_review.decision.is_approved()
+    } else {
+        true
+    }
+}
+
 impl Goal {
-    /// Syncs, and says all that keeps the goal out of the archive.
+    /// Syncs, and says what keeps the goal out of the archive.
     pub fn finalize_obstacles(&mut self) -> Result<Vec<String>> {
         let (facts, position) = self.synced()?;
         self.obstacles_in(&facts, position)
@@ -19,16 +36,37 @@ impl Goal {
 
     pub(super) fn obstacles_in(&self, facts: &Facts, position: Position) -> Result<Vec<String>> {
         // Syncing leaves `review.md` in step with the final review, so it is not read.
-        let failures = self.checks_of(facts)?.into_iter().filter(Check::has_failed);
-        let mut obstacles: Vec<_> =
-            failures.map(|check| format!("{}: {}", check.name, check.message)).collect();
+        let mut failures = self.checks_of(facts)?;
+        failures.retain(|check| check.has_failed() && is_due(check, facts));
+        // Checks that fail for one cause share a line.
+        let same_cause = failures.chunk_by(|a, b| a.message == b.message);
+        let mut obstacles: Vec<_> = same_cause
+            .map(|checks| {
+                let names = text::listed(checks.iter().map(|check| &check.name));
+                format!("{names}: {}", checks[0].message)
+            })
+            .collect();
         if let Some(graph) = facts.graph.as_deref() {
+            if !facts.is_implemented() {
+                let (accepted, total) = (facts.reconciled.accepted, facts.reconciled.total);
+                obstacles.push(format!(
+                    "task-graph.json.status: {accepted} of {total} tasks are done and approved; \
+                     the final review and the verification come after them"
+                ));
+            }
             obstacles.extend(self.documentation_obstacles(graph)?);
         }
-        // A failing check already says why any other stage is not the last.
-        let is_unexplained = position.stage != Stage::ReadyToFinish && obstacles.is_empty();
-        if is_unexplained || position.stage == Stage::NeedsDecision {
-            obstacles.push(position.next);
+        if position.stage == Stage::ReadyToFinish {
+            // At any other stage these only echo it, and no hand edit would help.
+            obstacles.extend(self.desk.progress_obstacles()?);
+        } else {
+            // Once the tasks are done, a failing check says how to go on.
+            let is_unexplained = obstacles.is_empty()
+                || !facts.is_implemented()
+                || position.stage == Stage::NeedsDecision;
+            if is_unexplained && !obstacles.iter().any(|it| it.ends_with(position.next.as_str())) {
+                obstacles.insert(0, position.next);
+            }
         }
         obstacles.extend(self.desk.gate_obstacles()?);
         Ok(obstacles)

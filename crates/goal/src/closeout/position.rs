@@ -138,7 +138,7 @@ impl Goal {
             let then = if self.has_loop()? {
                 self.tick_or("")?
             } else {
-                self.command("execute verify") + " --command COMMAND --execute"
+                self.command("execute verify") + " --command COMMAND --execute --with-tasks"
             };
             return at(
                 Stage::NeedsVerification,

@@ -85,7 +85,7 @@ fn pitfall_07_only_deferring_releases_the_dependents() {
     names(world.gate(), &["task-1"]);
     assert_eq!(world.task("task-1")["status"], "BLOCKED");
     assert!(world.is_ticked("task-2") && !world.is_ticked("task-1"));
-    names(world.obstacles(), &["task-graph", "completed"]);
+    names(world.obstacles(), &["task-graph", "tasks are done and approved"]);
 }
 
 #[test]

@@ -116,3 +116,17 @@ fn pitfall_48_finalize_applies_every_check_of_verify() {
     world.git("commit -q --allow-empty -m later");
     names(world.obstacles(), &["goal.final_review"]);
 }
+
+#[test]
+fn an_early_finalize_names_the_tick_once_and_asks_for_no_hand_edit() {
+    for kind in [Kind::Implementation, Kind::FinalReview] {
+        let world = one_task();
+        world.reach(kind);
+        let obstacles = world.obstacles();
+        assert_eq!(obstacles.matches("ospec loop run").count(), 1, "{obstacles}");
+        assert!(
+            !obstacles.contains("state.json") && !obstacles.contains("tasks.md"),
+            "{obstacles}"
+        );
+    }
+}
