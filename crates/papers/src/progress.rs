@@ -62,14 +62,24 @@ pub fn project_progress(tasks_md: &str, graph: &TaskGraph) -> Projection {
     for id in ids_in_order {
         projection.note_lines(id, &lines[id], graph);
     }
-    for task in graph.tasks().iter().filter(|task| task.is_accepted()) {
+    let mut not_yet_due = Vec::new();
+    for task in graph.tasks() {
         if task.id.starts_with(PREFIX) && !lines.contains_key(task.id.as_str()) {
-            projection.note_unmatched(&task.id);
+            if task.is_accepted() {
+                projection.note_unmatched(&task.id);
+            } else {
+                not_yet_due.push(task.id.as_str());
+            }
         }
     }
     projection.is_blocked = !projection.issues.is_empty();
     if projection.is_blocked {
         marks.clear();
+        // These block nothing yet, but each would once it is accepted.
+        if !not_yet_due.is_empty() {
+            let ids = listed(not_yet_due);
+            projection.issues.push(format!("tasks.md also needs a line for {ids}"));
+        }
     }
     Projection { text: checklist::marked(tasks_md, marks.into_iter()), ..projection }
 }

@@ -40,6 +40,13 @@ fn an_ambiguous_list_is_named_and_left_alone() {
     }
 }
 
+#[test]
+fn a_blocked_list_names_every_task_that_has_no_line() {
+    let issues = project_progress("- [ ] task-1:a", &advanced()).issues.join("; ");
+    assert!(issues.contains("task-1 ") && issues.ends_with("a line for task-10"), "{issues}");
+    assert!(!project_progress("- [ ] task-1:a\n- [ ] task-1", &advanced()).is_blocked);
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 
