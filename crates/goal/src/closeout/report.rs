@@ -4,6 +4,7 @@ use loopgate_change::Result;
 use loopgate_core::json::Unknown;
 use serde::Serialize;
 
+use super::Stage;
 use crate::Goal;
 
 /// What every advisory file says.
@@ -36,7 +37,11 @@ impl Advice {
 
 impl std::fmt::Display for Advice {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        writeln!(f, "- Status: {}", self.status)?;
+        if self.status == Stage::Unknown.as_str() {
+            writeln!(f, "- Status: tasks await review or repair (stored as `{}`)", self.status)?;
+        } else {
+            writeln!(f, "- Status: {}", self.status)?;
+        }
         let others = self.blockers.iter().filter(|it| **it != self.next_instruction);
         self.warnings.iter().try_for_each(|warning| writeln!(f, "- Note: {warning}"))?;
         writeln!(f, "- Next: {}", self.next_instruction)?;
