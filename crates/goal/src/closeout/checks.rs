@@ -1,11 +1,11 @@
 //! The checks of `ospec verify`. Each failure says what clears it, since a verifier acts on it.
 
-use loopgate_change::{Check, Result};
+use loopgate_change::{Check, Level, Result};
 use loopgate_core::text;
 use loopgate_papers::{TaskGraph, quote};
 
 use super::facts::Facts;
-use super::{DESIGN, FINAL_REVIEW, GRAPH, PLAN};
+use super::{DESIGN, FINAL_REVIEW, GRAPH, PLAN, PROPOSAL};
 use crate::proofs::VerificationStatus;
 use crate::{Goal, Scope};
 
@@ -21,7 +21,16 @@ impl Goal {
     /// Syncs, and then makes every check of `ospec verify`.
     pub fn checks(&mut self) -> Result<Vec<Check>> {
         let (facts, _) = self.synced()?;
-        self.checks_of(&facts)
+        let mut checks = self.checks_of(&facts)?;
+        // What `finalize` would go on to refuse, or to remark on.
+        if let Some(open) = self.desk.unticked_in(PROPOSAL) {
+            let message = format!("{open}; `ospec finalize` needs each ticked");
+            checks.push(Check::new("proposal.md.checklist", Level::Warn, message));
+        }
+        if let Some(note) = self.own_review_note() {
+            checks.push(Check::new("goal.review_independence", Level::Warn, note));
+        }
+        Ok(checks)
     }
 
     pub(super) fn checks_of(&self, facts: &Facts) -> Result<Vec<Check>> {

@@ -78,7 +78,7 @@ impl Goal {
     }
 
     /// Names the reviews that are not independent. Damage to the loop's state must not hide the rest.
-    fn own_review_note(&self) -> Option<String> {
+    pub(super) fn own_review_note(&self) -> Option<String> {
         let own = match self.loop_state() {
             Ok(state) => text::listed(state.self_reviews),
             Err(cause) => return Some(format!("Who made the reviews is not known: {cause}")),
