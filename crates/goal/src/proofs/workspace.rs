@@ -204,7 +204,9 @@ impl Goal {
         let dirt = self.dirt(git.map_or(&[], |git| &git.dirty), tasks)?;
         let outdated = match inspected.status.as_deref() {
             Some("ready") => git.and_then(|git| inspected.git.difference(git)),
-            _ => Some("The workspace was not ready when it was last inspected."),
+            _ => Some(
+                "Nothing blocks the workspace now, but it must be inspected again, which no tick does.",
+            ),
         };
         Ok(blocker(git, &dirt.blocking).or(outdated.map(str::to_owned)))
     }
