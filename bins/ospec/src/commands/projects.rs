@@ -34,7 +34,7 @@ pub(crate) struct Init {
     #[arg(long, value_parser = ["nested", "classic"])]
     layout: Option<String>,
     /// The language in which documents are to be written
-    #[arg(long, value_parser = ["en-US", "zh-CN", "ja-JP", "ar"])]
+    #[arg(long, alias = "lang", value_parser = ["en-US", "zh-CN", "ja-JP", "ar"])]
     document_language: Option<String>,
     /// What the project is, for its overview
     #[arg(long)]
