@@ -55,9 +55,7 @@ impl Line {
                 }
                 let is_action = top.is_some_and(|top| WITH_ACTIONS.contains(&top));
                 if is_action && !word.starts_with('-') && word != "help" {
-                    let tip = similar(current, &word).map(|it| format!("; did you mean `{it}`?"));
-                    let tip = tip.unwrap_or_default();
-                    complain(&format!("⚠ there is no action `{word}`, so nothing was done{tip}"));
+                    complain(&no_such_action(current, &word));
                 }
                 if is_action || word == "help" && top.is_some_and(|top| WITH_NAMES.contains(&top)) {
                     return help(grammar, &line.command);
@@ -116,6 +114,20 @@ impl Line {
         }
         Ok(has_cut)
     }
+}
+
+/// The warning for a `word` that is no action of `command`.
+fn no_such_action(command: &Command, word: &str) -> String {
+    let name = command.get_name();
+    // Older releases of OSpec drove a goal with these.
+    if matches!((name, word), ("execute", "orchestrate") | ("loop", "watch")) {
+        return format!(
+            "⚠ `ospec {name} {word}` is not provided by this program, so nothing was done; \
+             `ospec loop run --once` takes a goal a step on"
+        );
+    }
+    let tip = similar(command, word).map(|it| format!("; did you mean `{it}`?"));
+    format!("⚠ there is no action `{word}`, so nothing was done{}", tip.unwrap_or_default())
 }
 
 /// The action of `command` that `word` is most like.
