@@ -108,8 +108,9 @@ fn input<T>(
     file: &Utf8PathBuf,
     parse: fn(&[u8]) -> Result<T, String>,
 ) -> Result<T> {
+    let source = if file.as_str() == "-" { "standard input" } else { file.as_str() };
     parse(&context.read_input(file)?)
-        .map_err(|cause| Error::refused(format!("cannot use {file}: {cause}")))
+        .map_err(|cause| Error::refused(format!("cannot use {source}: {cause}")))
 }
 
 fn hand_over(
