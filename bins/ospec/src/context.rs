@@ -1,5 +1,6 @@
 //! What every command needs from its surroundings: the folder, input, and capped output.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -85,6 +86,17 @@ impl Context {
         } else {
             local::read(&self.here.join(file))?
         })
+    }
+
+    /// What `parse` makes of a file, or of standard input for `-`.
+    pub(crate) fn parse_input<T, E: Display>(
+        &self,
+        file: &Utf8Path,
+        parse: impl FnOnce(&[u8]) -> Result<T, E>,
+    ) -> Result<T> {
+        let source = if file == "-" { "standard input" } else { file.as_str() };
+        parse(&self.read_input(file)?)
+            .map_err(|cause| Error::refused(format!("cannot use {source}: {cause}")))
     }
 
     /// Prints text for a person.

@@ -101,9 +101,9 @@ impl Finalize {
     fn run(self, context: &Context) -> Result<u8> {
         let mut reason = self.reason.unwrap_or_default();
         if let Some(file) = &self.reason_file {
-            let unreadable = |cause| Error::refused(format!("cannot use {file}: {cause}"));
-            reason =
-                text::decode(&context.read_input(file)?).map_err(unreadable)?.replace("\r\n", "\n");
+            reason = context.parse_input(file, |bytes| {
+                text::decode(bytes).map(|it| it.replace("\r\n", "\n"))
+            })?;
         }
         if self.force_archive && reason.trim().is_empty() {
             refuse!("the reason is empty; say why the change is archived unfinished");

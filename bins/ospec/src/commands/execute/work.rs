@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use camino::Utf8PathBuf;
-use loopgate_change::{Error, Result};
+use loopgate_change::Result;
 use loopgate_goal::{Completion, Dispatch, Goal};
 use loopgate_harness::{Report, Ruling, Usage};
 use loopgate_papers::TaskStatus;
@@ -103,16 +103,6 @@ pub(crate) enum Command {
     Repair(At),
 }
 
-fn input<T>(
-    context: &Context,
-    file: &Utf8PathBuf,
-    parse: fn(&[u8]) -> Result<T, String>,
-) -> Result<T> {
-    let source = if file.as_str() == "-" { "standard input" } else { file.as_str() };
-    parse(&context.read_input(file)?)
-        .map_err(|cause| Error::refused(format!("cannot use {source}: {cause}")))
-}
-
 fn hand_over(
     context: &Context,
     at: &At,
@@ -134,10 +124,11 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<u8> {
         match self {
             Self::Complete { task, at, dispatch, status, summary, report_file, usage_file } => {
-                let report =
-                    report_file.map(|file| input(context, &file, Report::parse)).transpose()?;
+                let report = report_file
+                    .map(|file| context.parse_input(&file, Report::parse))
+                    .transpose()?;
                 let usage =
-                    usage_file.map(|file| input(context, &file, Usage::parse)).transpose()?;
+                    usage_file.map(|file| context.parse_input(&file, Usage::parse)).transpose()?;
                 let completion = Completion { dispatch, status, summary, report, usage };
                 let (ended, untouched) = at.update(context, |goal| {
                     Ok((goal.complete(&task, completion)?, goal.untouched_documents(&task)?))
@@ -148,7 +139,7 @@ impl Command {
                 context.success(&format!("{task} is {}", ended.status))
             }
             Self::ReviewDecision { at, review, decision_file, dispatch } => {
-                let ruling = input(context, &decision_file, Ruling::parse)?;
+                let ruling = context.parse_input(&decision_file, Ruling::parse)?;
                 let (written, is_claimed) = at.update(context, |goal| {
                     dispatch.iter().try_for_each(|id| goal.require_open_review(id))?;
                     goal.record_ruling(&review, &ruling)
