@@ -7,8 +7,9 @@ use loopgate_harness::Config;
 use loopgate_papers::quote;
 use loopgate_process::System;
 
+use crate::ahead::Ahead;
 use crate::graph::GraphOnFile;
-use crate::proofs::{GitAhead, GitFacts};
+use crate::proofs::{GitAnswer, GitFacts};
 use crate::reviews::CurrentReviews;
 use crate::work::Session;
 use crate::{LoopState, files};
@@ -20,8 +21,9 @@ const FOREIGN_LOCK_TERM: Millis = Millis::seconds(125);
 pub struct Goal {
     pub(crate) desk: Desk,
     pub(crate) git: OnceCell<Option<GitFacts>>,
-    pub(crate) git_ahead: GitAhead,
+    pub(crate) git_ahead: Ahead<GitAnswer>,
     pub(crate) session: OnceCell<Session>,
+    pub(crate) session_ahead: Ahead<Option<Session>>,
     pub(crate) current_reviews: OnceCell<CurrentReviews>,
     pub(crate) graph: OnceCell<Option<GraphOnFile>>,
 }
@@ -62,8 +64,8 @@ impl Goal {
                 "{name} is a classic change, which has no task graph; `ospec goal NAME` begins a goal"
             );
         }
-        let (git, git_ahead, session, current_reviews, graph) = Default::default();
-        Ok(Self { desk, git, git_ahead, session, current_reviews, graph })
+        let (git, git_ahead, session, session_ahead, current_reviews, graph) = Default::default();
+        Ok(Self { desk, git, git_ahead, session, session_ahead, current_reviews, graph })
     }
 
     fn respect_foreign_lock(&self) -> Result<()> {

@@ -5,6 +5,7 @@
 //!
 //! Invariant: nothing here starts an agent, and an action is handed out once.
 
+mod ahead;
 mod brief;
 mod closeout;
 pub mod closing;

@@ -1,8 +1,6 @@
 //! What git says about a goal's project.
 
-use std::cell::Cell;
 use std::collections::HashSet;
-use std::thread::{self, JoinHandle};
 
 use camino::Utf8Path;
 use loopgate_change::Result;
@@ -29,33 +27,16 @@ pub(super) fn short(commit: &str) -> &str {
     text::head(commit, SHORT_NAME)
 }
 
-/// A question to git that is under way.
-#[derive(Default)]
-pub(crate) struct GitAhead(Cell<Option<JoinHandle<Answer>>>);
-
-type Answer = std::result::Result<Option<GitFacts>, loopgate_worktree::GitError>;
-
-impl GitAhead {
-    fn answer(&self) -> Option<Answer> {
-        self.0.take()?.join().ok()
-    }
-}
-
-/// Git does not outlive the command.
-impl Drop for GitAhead {
-    fn drop(&mut self) {
-        self.answer();
-    }
-}
+pub(crate) type GitAnswer = std::result::Result<Option<GitFacts>, loopgate_worktree::GitError>;
 
 impl Goal {
     /// Lets git look at the checkout while the goal's own files are read.
     pub(crate) fn ask_git_ahead(&self) {
-        self.git_ahead.0.set(thread::Builder::new().spawn(self.question()).ok());
+        self.git_ahead.begin(self.question());
     }
 
     /// The goal's records grow with every task and are never dirt, so git is kept out of them.
-    fn question(&self) -> impl FnOnce() -> Answer + 'static {
+    fn question(&self) -> impl FnOnce() -> GitAnswer + 'static {
         let root = self.desk.change.project.root().to_owned();
         let records = self.in_project(files::RECORDS);
         move || GitFacts::apart_from(&root, Some(&records))

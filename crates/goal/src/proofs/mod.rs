@@ -20,7 +20,7 @@ pub use decisions::{
     decision_obstacle, open_questions, pending_decisions,
 };
 pub use execution::Execution;
-pub(crate) use git::GitAhead;
+pub(crate) use git::GitAnswer;
 pub use loopgate_worktree::{Glance as GitFacts, StatusEntry as Entry};
 pub(crate) use preflight::PLANNING_CONTRACT;
 pub use preflight::{Preflight, Stage};

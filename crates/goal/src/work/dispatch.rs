@@ -1,7 +1,8 @@
 //! Handing a task to a worker.
 
 use loopgate_change::{Result, refuse};
-use loopgate_core::{RelPath, Timestamp, json::Unknown, text};
+use loopgate_core::json::{self, Unknown};
+use loopgate_core::{RelPath, Timestamp, text};
 use loopgate_papers::{Task, TaskStatus, hash, safe};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -95,8 +96,18 @@ pub(crate) struct Session {
 impl Goal {
     /// Every attempt at any task, oldest first.
     pub fn dispatches(&self) -> Result<&[Dispatch]> {
-        let read = || Ok(self.desk.read(files::SESSION)?.unwrap_or_default());
+        let read = || match self.session_ahead.answer().flatten() {
+            Some(session) => Ok(session),
+            None => Ok(self.desk.read(files::SESSION)?.unwrap_or_default()),
+        };
         Ok(&cached(&self.session, read)?.dispatches)
+    }
+
+    /// Parses the attempts on another core. Any fault is left for [`Self::dispatches`] to name.
+    pub(crate) fn read_dispatches_ahead(&self) {
+        if let Ok(Some(bytes)) = self.desk.bytes(files::SESSION) {
+            self.session_ahead.begin(move || json::parse(&bytes).ok());
+        }
     }
 
     pub(crate) fn last_dispatch(&self, task: &str) -> Result<Option<&Dispatch>> {
