@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use loopgate_contract::fingerprint;
 use loopgate_merge::TaskWorktree;
 use loopgate_plane::{Checkout, Plane};
-use loopgate_worktree::{CommitId, GitError, Repo};
+use loopgate_worktree::{CommitId, GitError, Look, Repo};
 
 use crate::{Mark, Result, files};
 
@@ -18,7 +18,8 @@ pub(crate) struct Tree {
     pub(crate) head: Option<CommitId>,
     /// The project's own checkout, if this is a task's.
     workspace: Option<Repo>,
-    /// What [`Self::differing`] has found for each base since the last [`Self::mark`].
+    /// What [`Self::differing`] has seen since the last [`Self::mark`], and found for each base.
+    look: RefCell<Option<Look>>,
     diffs: RefCell<HashMap<Option<CommitId>, Vec<String>>>,
 }
 
@@ -47,7 +48,14 @@ impl Tree {
                 }
             },
         };
-        Ok(Self { folder, repo, head, workspace, diffs: RefCell::default() })
+        Ok(Self {
+            folder,
+            repo,
+            head,
+            workspace,
+            look: RefCell::default(),
+            diffs: RefCell::default(),
+        })
     }
 
     /// The last commit that it shares with the workspace.
@@ -64,7 +72,9 @@ impl Tree {
         if let Some(known) = self.diffs.borrow().get(&base) {
             return Ok(known.clone());
         }
-        let mut paths = repo.changed_since(base)?;
+        let look = self.look.take().map_or_else(|| repo.look(), Ok)?;
+        let mut paths = repo.changed_as_of(&look, base)?;
+        self.look.replace(Some(look));
         paths.retain(|path| !files::is_bookkeeping(path));
         self.diffs.borrow_mut().insert(base, paths.clone());
         Ok(paths)
@@ -80,6 +90,7 @@ impl Tree {
 
     /// Always looks afresh, so that what a gate finds between two equal marks is true of both.
     pub(crate) fn mark(&self) -> Result<Mark> {
+        self.look.take();
         self.diffs.borrow_mut().clear();
         let print = |path: String| self.content(&path).map(|print| (path, print));
         let uncommitted =

@@ -8,10 +8,24 @@ use crate::glance::seen_from;
 use crate::tracked::Tracked;
 use crate::{CommitId, Glance, Repo, Result};
 
+/// What was uncommitted in a checkout at one moment.
+pub struct Look {
+    status: Vec<u8>,
+    submodules: Vec<String>,
+}
+
 impl Repo {
     /// The commit that is checked out, unless there is none yet.
     pub fn head(&self) -> Result<Option<CommitId>> {
         self.resolve("HEAD")
+    }
+
+    /// Looks at every file of the checkout, which is the dear part of [`Self::changed_since`].
+    pub fn look(&self) -> Result<Look> {
+        let (_scratch, index, Tracked { submodules, .. }) = self.revealed_index()?;
+        let status =
+            "status --porcelain=v1 -z --no-renames --untracked-files=all --ignore-submodules=none";
+        Ok(Look { status: index.git(status).env("GIT_OPTIONAL_LOCKS", "0").run()?, submodules })
     }
 
     /// Every path that differs from `base` in `HEAD`, the index or the files, sorted.
@@ -20,18 +34,20 @@ impl Repo {
     /// files do. Paths start at the folder from which the checkout was discovered, so those
     /// outside it begin with `..`. A submodule counts by its files, if it has the commit in `base`.
     pub fn changed_since(&self, base: Option<CommitId>) -> Result<Vec<String>> {
-        let (_scratch, index, Tracked { submodules, .. }) = self.revealed_index()?;
-        let status =
-            "status --porcelain=v1 -z --no-renames --untracked-files=all --ignore-submodules=none";
-        let uncommitted = index.git(status).env("GIT_OPTIONAL_LOCKS", "0").run()?;
+        self.changed_as_of(&self.look()?, base)
+    }
+
+    /// Like [`Self::changed_since`], with what was uncommitted at an earlier `look`.
+    pub fn changed_as_of(&self, look: &Look, base: Option<CommitId>) -> Result<Vec<String>> {
+        let Look { status: uncommitted, submodules } = look;
         let committed = match base {
             Some(base) => {
                 let diff = self.git("diff-tree -r -z --name-only --no-renames");
                 diff.args([&base.to_string(), "HEAD", "--"]).run()?
             }
-            None => index.git("ls-files -z").run()?,
+            None => self.git("ls-files -z").run()?,
         };
-        let names = records(&uncommitted).filter_map(|record| record.get(3..));
+        let names = records(uncommitted).filter_map(|record| record.get(3..));
         let mut paths = Vec::new();
         let names = BTreeSet::from_iter(names.chain(records(&committed)));
         // A submodule's own settings and flags can keep its changes from the status above.

@@ -35,6 +35,7 @@ mod wait;
 mod worktree;
 
 pub use capture::Capture;
+pub use changes::Look;
 pub use converted::Unlike;
 pub use doubt::Doubt;
 pub use error::{GitError, Result};

@@ -93,11 +93,11 @@ impl Loop {
     ) -> Result<Gated> {
         let subject = seen.subject(named)?;
         let scene = self.scene(seen, subject)?;
+        // Marked first, so that nothing written during the tests is accepted with them.
+        let accepted = scene.tree.mark()?;
         let fingerprint =
             subject.step.needs_submission().then(|| scene.fingerprint()).transpose()?;
         seen.admit_gate(subject, outcome, fingerprint.as_deref())?;
-        // Marked first, so that nothing written during the tests is accepted with them.
-        let accepted = scene.tree.mark()?;
         // The designer starts from a new mark, which would hide these from the authorization.
         let precedes_design = subject.step == Step::Product && seen.design_required;
         let ungated = precedes_design.then(|| scene.ungated()).transpose()?;
