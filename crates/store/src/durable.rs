@@ -2,13 +2,17 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{io, thread};
 
 use crate::{Result, StoreError};
 
 /// How the name of a folder ends while it is being emptied.
 const REMOVING: &str = ".loopgate-removing";
+/// So many folders, two levels down, make a tree worth removing on [`REMOVERS`] threads.
+const MANY_FOLDERS: usize = 16;
+const REMOVERS: usize = 4;
 
 /// Removes a file.
 pub fn remove_file(file: impl AsRef<Path>) -> Result<()> {
@@ -30,10 +34,37 @@ pub fn remove_folder(folder: impl AsRef<Path>) -> Result<()> {
     let hidden = folder.with_file_name(hidden);
     let hide = fs::rename(folder, &hidden).and_then(|()| sync(folder_of(folder)));
     hide.map_err(StoreError::io("remove", folder.display()))?;
+    thin_out(&hidden);
     match fs::remove_dir_all(&hidden) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed.map_err(StoreError::io("remove", hidden.display())),
     }
+}
+
+/// Deletes the bulk of a large tree on several threads, and leaves the rest and any error.
+///
+/// The crate `remove_dir_all` would do this, but it hangs on a named pipe.
+fn thin_out(folder: &Path) {
+    let folders_in = |folder: &Path| {
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        // An entry's own type, so no link is followed.
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+        Vec::from_iter(folders.map(|entry| entry.path()))
+    };
+    let parts = Vec::from_iter(folders_in(folder).iter().flat_map(|top| folders_in(top)));
+    if parts.len() < MANY_FOLDERS {
+        return;
+    }
+    let next = AtomicUsize::new(0);
+    thread::scope(|threads| {
+        for _ in 0..REMOVERS {
+            let _ = thread::Builder::new().spawn_scoped(threads, || {
+                while let Some(part) = parts.get(next.fetch_add(1, Ordering::Relaxed)) {
+                    let _ = fs::remove_dir_all(part);
+                }
+            });
+        }
+    });
 }
 
 /// Whether `path` is what [`remove_folder`] has yet to delete.
@@ -80,5 +111,21 @@ mod tests {
         let left: Vec<_> =
             top.path().read_dir().unwrap().map(|it| it.unwrap().file_name()).collect();
         assert_eq!(left, ["kept"]);
+    }
+
+    #[test]
+    fn a_large_tree_goes_whole_and_what_its_links_lead_to_stays() {
+        let top = tempfile::tempdir().unwrap();
+        let (tree, kept) = (top.path().join("tree"), top.path().join("kept"));
+        fs::create_dir_all(kept.join("inner/deep")).unwrap();
+        for number in 0..=MANY_FOLDERS {
+            fs::create_dir_all(tree.join(format!("src/{number}/deep"))).unwrap();
+        }
+        for link in ["link", "src/link", "src/0/link"] {
+            std::os::unix::fs::symlink(&kept, tree.join(link)).unwrap();
+        }
+        remove_folder(&tree).unwrap();
+        assert_eq!(top.path().read_dir().unwrap().count(), 1);
+        assert!(kept.join("inner/deep").is_dir());
     }
 }

@@ -177,7 +177,9 @@ impl Git {
     /// The worktree is whole even if the user's checkout is sparse, since checks run in it.
     pub(crate) fn check_out(mut self, folder: &camino::Utf8Path) -> Result<()> {
         self.patience.ends_leftovers = true;
-        let add = self.setting("core.sparseCheckout=false").with_patterns();
+        // With 0 workers, git writes the files of a large tree on every core.
+        let add =
+            self.setting("core.sparseCheckout=false").setting("checkout.workers=0").with_patterns();
         let is_there = || folder.join(".git").exists();
         let was_there = is_there();
         add.run().map(drop).map_err(|error| match error {

@@ -1,6 +1,6 @@
 //! An index of our own over a folder of files, which nobody's `git add` or `git reset` can touch.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -108,11 +108,12 @@ impl Index {
 
     /// Like [`Self::survey`], with the repositories that git does not report.
     pub(crate) fn survey_all(&self, options: &[&str]) -> Result<Survey> {
-        let (survey, tracked) = at_once(|| self.survey(options), || self.git("ls-files -z").run());
-        let (mut survey, tracked) = (survey?, tracked?);
+        let above_tracked =
+            || self.git("ls-files -z").run().map(|list| self.repositories_above(records(&list)));
+        let (survey, hidden) = at_once(|| self.survey(options), above_tracked);
+        let (mut survey, mut hidden) = (survey?, BTreeSet::from_iter(hidden?));
         let new = survey.untracked.iter().chain(&survey.ignored).chain(&survey.repositories);
-        let paths = records(&tracked).chain(new.map(|path| path.as_os_str().as_bytes()));
-        let hidden = self.repositories_above(paths);
+        hidden.extend(self.repositories_above(new.map(|path| path.as_os_str().as_bytes())));
         survey.repositories.extend(hidden);
         Ok(survey)
     }
