@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, value::RawValue};
 
 use crate::spelling::is_same_key;
 use crate::text::{self, TextError};
@@ -159,6 +159,22 @@ impl Unknown {
                 Value::Null | Value::Bool(_) | Value::Number(_) => {}
             }
         }
+    }
+}
+
+/// A value that is only carried from a file back into it, as text, which takes little memory.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Verbatim(Box<RawValue>);
+
+impl Verbatim {
+    /// `value`, as [`render`] would write it inside so many objects and lists.
+    ///
+    /// # Panics
+    /// If `value` has no JSON form.
+    pub fn at_depth(depth: usize, value: &impl Serialize) -> Self {
+        let line_start = format!("\n{}", "  ".repeat(depth));
+        let text = serde_json::to_string_pretty(value).map(|it| it.replace('\n', &line_start));
+        Self(text.and_then(RawValue::from_string).expect("values have a JSON form"))
     }
 }
 

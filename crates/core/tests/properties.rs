@@ -1,11 +1,18 @@
 //! Invariants of the shared values.
 
-use loopgate_core::json::{self, JsonError, Opaque};
+use loopgate_core::json::{self, JsonError, Opaque, Verbatim};
 use loopgate_core::lease::{Fence, Lease};
 use loopgate_core::{Millis, Period, RelPath, TaskId, Timestamp, canonical, text};
 use proptest::prelude::*;
 
 proptest! {
+    #[test]
+    fn a_verbatim_value_is_written_as_any_other(rows: Vec<Vec<String>>) {
+        let written = json::render(&[[&rows]]);
+        prop_assert_eq!(&json::render(&[[Verbatim::at_depth(2, &rows)]]), &written);
+        prop_assert_eq!(json::render(&json::parse::<[[Verbatim; 1]; 1]>(&written).unwrap()), written);
+    }
+
     #[test]
     fn tokens_only_rise(times in prop::collection::vec(0..i64::MAX, 1..20)) {
         let mut last = Fence::default();

@@ -2,7 +2,7 @@
 
 use loopgate_change::{Desk, Error, Result};
 use loopgate_core::Timestamp;
-use loopgate_core::json::Unknown;
+use loopgate_core::json::{Unknown, Verbatim};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,15 @@ struct Page<'a, T> {
     recorded_at: Timestamp,
     record_path: &'a str,
     report_path: &'a str,
+}
+
+/// The file for all records. Each may list every target file, so they are carried as text.
+#[derive(Default, Serialize, Deserialize)]
+struct Whole {
+    #[serde(flatten)]
+    head: Unknown,
+    #[serde(default, deserialize_with = "or_default")]
+    records: Vec<Verbatim>,
 }
 
 impl Journal {
@@ -65,23 +74,21 @@ impl Journal {
         desk.write(record_path, &page)?;
         desk.write_text(report_path, report)?;
 
-        let mut whole: Unknown = desk.read(&self.file())?.unwrap_or_default();
-        let mut records: Vec<Unknown> = self.read(desk)?;
-        records.push(Unknown::of(&page));
-        whole.set("version", &"1.0");
-        whole.set("feature", &desk.change.name());
-        whole.set("status", &status.to_lowercase());
-        whole.set("updatedAt", &desk.now());
-        whole.set("records", &records);
+        let mut whole: Whole = desk.read(&self.file())?.unwrap_or_default();
+        whole.records.push(Verbatim::at_depth(2, &page));
+        whole.head.set("version", &"1.0");
+        whole.head.set("feature", &desk.change.name());
+        whole.head.set("status", &status.to_lowercase());
+        whole.head.set("updatedAt", &desk.now());
         desk.write(&self.file(), &whole)?;
         Ok(id)
     }
 
     /// Corrects the status at the top of the file, if there is a file.
     pub(super) fn restate(self, desk: &mut Desk, status: &str) -> Result<()> {
-        let Some(mut whole) = desk.read::<Unknown>(&self.file())? else { return Ok(()) };
-        if whole.get::<String>("status").map_err(Error::refused)?.as_deref() != Some(status) {
-            whole.set("status", &status);
+        let Some(mut whole) = desk.read::<Whole>(&self.file())? else { return Ok(()) };
+        if whole.head.get::<String>("status").map_err(Error::refused)?.as_deref() != Some(status) {
+            whole.head.set("status", &status);
             desk.write(&self.file(), &whole)?;
         }
         Ok(())
