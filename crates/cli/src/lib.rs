@@ -14,6 +14,8 @@ mod text;
 use std::io::Write;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
+
 pub use failure::Failure;
 pub use help::{Group, Guide};
 pub use logging::start_logging;
@@ -36,7 +38,8 @@ pub fn main<Args: clap::Parser>(
         Ok(args) => args,
         Err(error) => {
             let illustrated = guide.illustrate(&Args::command()).try_get_matches().err();
-            return print_usage(&illustrated.unwrap_or(error), misuse).into();
+            let error = without_hidden_tips(illustrated.unwrap_or(error), &Args::command());
+            return print_usage(&error, misuse).into();
         }
     };
     start_logging();
@@ -51,6 +54,17 @@ pub fn print_manual(guide: &Guide, grammar: fn() -> clap::Command, misuse: u8) -
         }
         Err(error) => print_usage(&error, misuse),
     })
+}
+
+/// A hidden command may exist only to say that it is not provided, so it is never suggested.
+fn without_hidden_tips(mut error: clap::Error, grammar: &clap::Command) -> clap::Error {
+    if let Some(ContextValue::Strings(mut names)) = error.remove(ContextKind::SuggestedSubcommand) {
+        names.retain(|name| !grammar.find_subcommand(name).is_some_and(clap::Command::is_hide_set));
+        if !names.is_empty() {
+            error.insert(ContextKind::SuggestedSubcommand, ContextValue::Strings(names));
+        }
+    }
+    error
 }
 
 fn print_usage(error: &clap::Error, misuse: u8) -> u8 {
