@@ -169,11 +169,13 @@ impl<'a> Journal<'a> {
                     (_, false) => "failed",
                     (_, true) => "passed",
                 };
-                let event = self.draft(
-                    phase,
-                    status,
-                    format!("{what} ({}, {})", ran.finished.ending(), ran.finished.elapsed),
-                );
+                let is_wanted = matches!(purpose, Purpose::Baseline | Purpose::Confirm)
+                    && !ran.passed()
+                    && !ran.finished.could_not_start();
+                let remark = if is_wanted { "; it should fail here" } else { "" };
+                let (ending, elapsed) = (ran.finished.ending(), ran.finished.elapsed);
+                let event =
+                    self.draft(phase, status, format!("{what} ({ending}, {elapsed}){remark}"));
                 let is_news = status == "failed"
                     && purpose != Purpose::Setup
                     && !ran.finished.could_not_start();
