@@ -189,7 +189,12 @@ impl Tour<'_> {
             Vec::from_iter(more.into_iter().chain([("ROUND", player.rounds.to_string())]));
         let mut seen = BTreeMap::<String, usize>::new();
         for (arguments, reading) in self.play(player, script, &variables)? {
-            let command = commands::called(&Vec::from_iter(&self.commands), self.name, &arguments);
+            let mut command =
+                commands::called(&Vec::from_iter(&self.commands), self.name, &arguments);
+            // The help lists no alias, and a peer may know no other name.
+            if command == self.name {
+                command = format!("{command} {}", arguments.first().map_or("", String::as_str));
+            }
             let place = *seen.entry(command.clone()).and_modify(|place| *place += 1).or_default();
             let calls = player.timings.entry(command).or_default();
             calls.resize(calls.len().max(place + 1), Vec::new());
