@@ -27,7 +27,7 @@ fn subcommands(help: &str) -> impl Iterator<Item = &str> {
     };
     (help.split("\n\n").filter(is_list).flat_map(str::lines))
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| name.starts_with(char::is_alphabetic) && *name != "help")
+        .filter(|name| name.starts_with(char::is_lowercase) && *name != "help")
 }
 
 /// Which of the `commands` a command line calls. One that asks for help calls none.
@@ -50,7 +50,7 @@ mod tests {
 
     #[test]
     fn commands_are_found_in_help_and_in_a_command_line() {
-        let help = "Commands:\n  do    Give one task\n        to a worker\n  help  Print\n\nOptions:\n  -h";
+        let help = "Commands:\n  do    Give one task\n        to a worker\n  help  Print\n\nOptions:\n  -h\n\nEnvironment:\n  HOME";
         assert_eq!(Vec::from_iter(subcommands(help)), ["do"]);
         let commands = ["tp loop gate", "tp status"].map(String::from);
         let line = ["--workspace", "w", "loop", "gate", "status"].map(String::from);
