@@ -156,14 +156,12 @@ impl Landing<'_> {
         let pair = |kind, chosen| self.pair(kind, &run.task_id, chosen);
         let (patch, review) = (pair(Kind::Patch, patch), pair(Kind::Review, review));
         let verified = patch.exists.then(|| self.patches.check(&patch.file)).transpose()?;
-        let (repo, path) = (self.repo(), self.workspace.path(&patch.file));
-        let is_faithful = |glance: &Glance| {
-            repo.as_ref()
-                .is_ok_and(|repo| repo.prove_patch(glance.base, glance.work, &path).is_ok())
-        };
+        let path = self.workspace.path(&patch.file);
         let patch_state = match glance {
             _ if !patch.exists => Paper::Missing,
-            Some(glance) if !is_faithful(glance) => Paper::Stale,
+            Some(glance) if !self.repo()?.is_faithful_patch(glance.base, glance.work, &path)? => {
+                Paper::Stale
+            }
             _ => Paper::Current,
         };
         let review_state = match self.stored(&review) {

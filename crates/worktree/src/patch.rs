@@ -76,6 +76,15 @@ impl Repo {
         Ok(SavedPatch { path: path.to_owned(), digest, result })
     }
 
+    /// Whether that proof holds. It is an error, and no answer, if the proof cannot be tried.
+    pub fn is_faithful_patch(&self, base: TreeId, result: TreeId, path: &Utf8Path) -> Result<bool> {
+        match self.prove_patch(base, result, path) {
+            Err(GitError::UnfaithfulPatch(_)) => Ok(false),
+            Err(GitError::Failed { command, .. }) if command == "apply" => Ok(false),
+            proof => proof.map(|_| true),
+        }
+    }
+
     /// Stores the tree that `patch` produces, in case the repository lacks it.
     pub fn store_result(&self, base: TreeId, patch: &SavedPatch) -> Result<TreeId> {
         self.patched_tree(base, &patch.path)
