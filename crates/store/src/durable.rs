@@ -45,6 +45,10 @@ pub fn remove_folder(folder: impl AsRef<Path>) -> Result<()> {
 ///
 /// The crate `remove_dir_all` would do this, but it hangs on a named pipe.
 fn thin_out(folder: &Path) {
+    // Listing a link would list what it leads to, which is not ours to remove.
+    if folder.is_symlink() {
+        return;
+    }
     let folders_in = |folder: &Path| {
         let entries = folder.read_dir().into_iter().flatten().flatten();
         // An entry's own type, so no link is followed.
@@ -127,5 +131,18 @@ mod tests {
         remove_folder(&tree).unwrap();
         assert_eq!(top.path().read_dir().unwrap().count(), 1);
         assert!(kept.join("inner/deep").is_dir());
+    }
+
+    #[test]
+    fn a_link_to_a_large_tree_goes_and_the_tree_stays() {
+        let top = tempfile::tempdir().unwrap();
+        let (link, kept) = (top.path().join("link"), top.path().join("kept"));
+        for number in 0..=MANY_FOLDERS {
+            fs::create_dir_all(kept.join(format!("src/{number}"))).unwrap();
+        }
+        std::os::unix::fs::symlink(&kept, &link).unwrap();
+        remove_folder(&link).unwrap();
+        assert!(!link.is_symlink());
+        assert_eq!(kept.join("src").read_dir().unwrap().count(), MANY_FOLDERS + 1);
     }
 }
