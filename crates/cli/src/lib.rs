@@ -37,8 +37,9 @@ pub fn main<Args: clap::Parser>(
     let args = match Args::try_parse() {
         Ok(args) => args,
         Err(error) => {
-            let illustrated = guide.illustrate(&Args::command()).try_get_matches().err();
-            let error = without_hidden_tips(illustrated.unwrap_or(error), &Args::command());
+            let grammar = Args::command();
+            let illustrated = guide.illustrate(&grammar).try_get_matches().err();
+            let error = without_hidden_tips(illustrated.unwrap_or(error), &grammar);
             return print_usage(&error, misuse).into();
         }
     };
