@@ -17,6 +17,7 @@ pub(crate) const PROJECTION: &str = "artifacts/agents/progress-projection.json";
 pub(crate) const CURRENT_REVIEWS: &str = "artifacts/agents/current-review-dispatches.json";
 pub(crate) const BINDING_INTENT: &str = "artifacts/agents/loop-binding-intent.json";
 pub(crate) const PLANNING_REPAIR: &str = "artifacts/agents/planning-repair.json";
+pub(crate) const REQUIREMENTS: &str = "artifacts/agents/verification-requirements.json";
 pub(crate) const VERIFICATION: &str = "artifacts/agents/verification-evidence.json";
 
 pub(crate) const DISPATCHES: &str = "artifacts/agents/dispatches";

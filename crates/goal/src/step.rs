@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::tick::tick_and;
-use crate::{CompactTick, Ending, Goal, Tick};
+use crate::{CompactTick, Ending, Goal, Kind, Tick};
 
 /// What a controller has to tell.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -228,6 +228,8 @@ impl Stepped {
                     tick.actions
                         .iter_mut()
                         .chain(stored)
+                        // Only its prompt tells a verifier how to finish.
+                        .filter(|item| item.kind != Kind::Verification)
                         .for_each(|item| item.prompt = "Follow the packet.".to_owned());
                 }
                 _ if tick.actions.len() > 1 => {

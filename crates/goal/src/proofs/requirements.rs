@@ -7,9 +7,8 @@ use loopgate_papers::locale_order;
 use serde::{Deserialize, Serialize};
 
 use super::or_default;
-use crate::Goal;
+use crate::{Goal, files};
 
-const FILE: &str = "artifacts/agents/verification-requirements.json";
 /// How much of a description a verifier's prompt holds.
 const LISTED_CHARS: usize = 200;
 
@@ -66,7 +65,7 @@ struct Requirements {
 
 impl Goal {
     pub(super) fn requirements(&self) -> Result<Vec<Requirement>> {
-        Ok(self.desk.read::<Requirements>(FILE)?.unwrap_or_default().requirements)
+        Ok(self.desk.read::<Requirements>(files::REQUIREMENTS)?.unwrap_or_default().requirements)
     }
 
     /// A line for each of the requirements `ids`, with the start of its description.
@@ -92,7 +91,7 @@ impl Goal {
         if id.is_empty() || description.is_empty() {
             refuse!("a requirement needs an --id and a --description that are not blank");
         }
-        let mut file: Requirements = self.desk.read(FILE)?.unwrap_or_default();
+        let mut file: Requirements = self.desk.read(files::REQUIREMENTS)?.unwrap_or_default();
         let old = file.requirements.extract_if(.., |it| it.id == id).last().unwrap_or_default();
         file.requirements.push(Requirement {
             id: id.to_owned(),
@@ -107,6 +106,6 @@ impl Goal {
         file.version = Some("1.0".to_owned());
         file.feature = Some(self.desk.change.name().to_owned());
         file.updated_at = now;
-        self.desk.write(FILE, &file)
+        self.desk.write(files::REQUIREMENTS, &file)
     }
 }

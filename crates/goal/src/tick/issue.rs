@@ -17,6 +17,10 @@ struct Issue<'a> {
     action: String,
     number: u64,
     adapter: Unknown,
+    /// How to finish, which is never cut from a prompt.
+    ending: String,
+    /// What a prompt ends with, as far as there is room.
+    details: String,
 }
 
 /// What a pending batch repeats of its first item.
@@ -56,9 +60,15 @@ impl Goal {
         diagnostics.serial_bottleneck = self.is_bottleneck(&work)?;
         state.iteration += 1;
         let action = format!("loop-action-{}-{}", state.iteration, now.as_millis());
-        let issue =
-            Issue { config, action, number: state.iteration, adapter: Unknown::of(&adapter) };
-        let (phase, mut items) = self.items(work, count, &issue, state)?;
+        let mut issue = Issue {
+            config,
+            action,
+            number: state.iteration,
+            adapter: Unknown::of(&adapter),
+            ending: "Finish only as the packet's last section says.".to_owned(),
+            details: String::new(),
+        };
+        let (phase, mut items) = self.items(work, count, &mut issue, state)?;
 
         let kind = items.first().map(|item| item.kind).unwrap_or_default();
         let limits = &config.efficiency;
@@ -123,7 +133,7 @@ impl Goal {
         &mut self,
         work: Work,
         count: usize,
-        issue: &Issue,
+        issue: &mut Issue,
         state: &mut LoopState,
     ) -> Result<(Phase, Vec<Item>)> {
         Ok(match work {
@@ -228,7 +238,8 @@ impl Goal {
         Ok(Item { id, kind, task_id, role: scope.role().to_owned(), usage_key: record.id, ..paths })
     }
 
-    fn verification_item(&mut self, issue: &Issue) -> Result<Item> {
+    /// A verifier's packet is the goal's own checklist, so its orders go in the prompt.
+    fn verification_item(&mut self, issue: &mut Issue) -> Result<Item> {
         let id = format!("verify-{}", issue.number);
         let tests = &issue.config.stop_conditions.test_commands;
         let expected = (!tests.is_empty()).then(|| tests.join(" && "));
@@ -244,24 +255,24 @@ impl Goal {
         let requirements = if unmet.is_empty() {
             "No requirement is open, so give no --satisfies.".to_owned()
         } else {
+            issue.details = format!("\nThe requirements:\n{}", self.list_requirements(&unmet)?);
             format!(
-                "These are required. Keep the --satisfies of each that the tests show, and drop the others:\n{}",
-                self.list_requirements(&unmet)?
+                "Each --satisfies names a requirement in {}. Keep those that the tests show, and drop the others.",
+                self.desk.absolute(files::REQUIREMENTS)
             )
         };
+        issue.ending = format!(
+            "Finish by having ospec run the tests and record how they went, pass or fail:\n\
+             {verify} --execute --with-tasks{satisfies} {bound}\n\
+             For <child-id> put the id that `{status}` shows in brackets after {id}. If it shows none, wait and look again.\n\
+             {requirements}\n\
+             Then tick the boxes in the packet that you have seen to hold."
+        );
         let mut item = Item {
             kind: Kind::Verification,
             role: "verifier".to_owned(),
             usage_key: id.clone(),
             completion_command: format!("{verify} --status PASSED --exit-code 0 {bound}"),
-            // Until `address` adds to it, the prompt holds what only a verifier is told.
-            prompt: format!(
-                "Finish by having ospec run the tests and record how they went, pass or fail:\n\
-                 {verify} --execute --with-tasks{satisfies} {bound}\n\
-                 For <child-id> put the id that `{status}` shows in brackets after {id}. If it shows none, wait and look again.\n\
-                 {requirements}\n\
-                 Then tick the boxes in the packet that you have seen to hold."
-            ),
             ..self.item("verification.md", files::VERIFICATION)
         };
         item.details.set(
@@ -290,18 +301,14 @@ impl Goal {
             _ if config.efficiency.fresh_context => "a fresh, isolated context",
             _ => "this or a fresh context",
         };
-        let ending = match item.kind {
-            Kind::Verification => item.prompt.as_str(),
-            _ => "Finish only as the packet's last section says.",
-        };
-        let orders = format!("Packet: {}\n{ending}\n", item.packet_path);
+        let orders = format!("Packet: {}\n{}\n", item.packet_path, issue.ending);
         let allowance = item
             .token_allowance
             .map(|tokens| format!(" Use at most {tokens} tokens."))
             .unwrap_or_default();
         let advice = format!(
-            "You are the {}. Work in {stance}. Read the packet first.{allowance}",
-            item.role
+            "You are the {}. Work in {stance}. Read the packet first.{allowance}{}",
+            item.role, issue.details
         );
         // Controllers may look for these in the prompt, so they stay, apart from the child's orders.
         let record = format!(
