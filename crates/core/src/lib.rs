@@ -7,6 +7,7 @@ mod digest;
 pub mod json;
 pub mod lease;
 mod name;
+pub mod parallel;
 mod path;
 pub mod spelling;
 pub mod text;

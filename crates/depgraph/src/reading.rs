@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{fs, io, thread};
 
 use camino::Utf8Path;
-use loopgate_core::text::MAX_INPUT_BYTES;
+use loopgate_core::{parallel, text::MAX_INPUT_BYTES};
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 use tree_sitter::Parser;
@@ -65,29 +64,14 @@ pub(crate) struct Reading {
 pub(crate) fn read(top: &Utf8Path, paths: Vec<String>, mut known: Index) -> Reading {
     // File times come from the system's clock, whatever the store's says.
     let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64);
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut parser = Parser::new();
-        let claim = || {
-            let at = next.fetch_add(1, Ordering::Relaxed);
-            let path = paths.get(at)?;
-            Some((at, examine(top, path, known.get(path), now, &mut parser)))
-        };
-        Vec::from_iter(std::iter::from_fn(claim))
-    };
-    let mut outcomes = thread::scope(|scope| {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let others: Vec<_> = (1..cores.min(paths.len())).map(|_| scope.spawn(work)).collect();
-        let mut outcomes = work();
-        for other in others {
-            outcomes.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        outcomes
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let outcomes = parallel::map(&paths, cores, || {
+        let (mut parser, known) = (Parser::new(), &known);
+        move |path: &String| examine(top, path, known.get(path), now, &mut parser)
     });
-    outcomes.sort_unstable_by_key(|(at, _)| *at);
 
     let mut reading = Reading::default();
-    for (path, (_, outcome)) in paths.into_iter().zip(outcomes) {
+    for (path, outcome) in paths.into_iter().zip(outcomes) {
         match outcome {
             Outcome::Missing => continue,
             Outcome::Present => {}

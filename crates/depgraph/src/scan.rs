@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use loopgate_core::{Digest, json::Unknown};
+use loopgate_core::{Digest, json::Unknown, parallel::at_once};
 use loopgate_plane::{Checkout, Plane};
 use loopgate_store::Result;
 use serde::Serialize;
@@ -18,16 +18,13 @@ impl Graph {
     /// The graph of a checkout as it is now, with the recorded edges. It writes and locks nothing.
     pub fn scan(plane: &Plane, checkout: &Checkout) -> Result<Self> {
         let top = plane.folder_of(checkout);
-        let (listing, earlier) = std::thread::scope(|scope| {
-            let listing = scope.spawn(|| listing::list(&top));
-            let earlier = (|| -> Result<_> {
-                let view = plane.view()?;
-                let bytes = view.bytes(&Self::path(plane)?)?;
-                let index = view.index(INDEX_NAME, &[])?.unwrap_or_default();
-                Ok((Self::parse(bytes.as_deref(), plane)?, bytes.map(Digest::of), index))
-            })();
-            (listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), earlier)
-        });
+        let read_earlier = || -> Result<_> {
+            let view = plane.view()?;
+            let bytes = view.bytes(&Self::path(plane)?)?;
+            let index = view.index(INDEX_NAME, &[])?.unwrap_or_default();
+            Ok((Self::parse(bytes.as_deref(), plane)?, bytes.map(Digest::of), index))
+        };
+        let (earlier, listing) = at_once(read_earlier, || listing::list(&top));
         let (listing, (stored, digest, index)) = (listing?, earlier?);
         let reading = reading::read(&top, listing.paths, index);
         let mut graph = build(&reading);

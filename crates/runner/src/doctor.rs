@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use loopgate_agent::Host;
 use loopgate_check::LoopOutcome;
 use loopgate_core::text::{counted, listed};
-use loopgate_core::{Millis, RelPath, Timestamp, loops_folder};
+use loopgate_core::{Millis, RelPath, Timestamp, loops_folder, parallel};
 use loopgate_process::{Command, Stop};
 use loopgate_queue::{Folder, Queue};
 use serde::{Deserialize, Serialize};
@@ -170,11 +170,8 @@ impl Workspace {
                 .for_each(|damage| checks.warn(format!("queue:{name}:damaged"), damage));
         }
         // Each of these programs takes a while to start.
-        let agents = std::thread::scope(|threads| {
-            let asked: Vec<_> =
-                Host::ALL.iter().map(|host| threads.spawn(|| self.examine_agent(*host))).collect();
-            asked.into_iter().filter_map(|thread| thread.join().ok()).collect::<Vec<_>>()
-        });
+        let examine = |host: &Host| self.examine_agent(*host);
+        let agents = parallel::map(Host::ALL, Host::ALL.len(), || examine);
         let checks: Vec<_> = checks.0.into_iter().chain(agents).collect();
         let fail_count = checks.iter().filter(|check| check.is_failure()).count();
         Ok(Diagnosis {

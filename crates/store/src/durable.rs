@@ -2,9 +2,10 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{io, thread};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use loopgate_core::parallel;
 
 use crate::{Result, StoreError};
 
@@ -56,19 +57,9 @@ fn thin_out(folder: &Path) {
         Vec::from_iter(folders.map(|entry| entry.path()))
     };
     let parts = Vec::from_iter(folders_in(folder).iter().flat_map(|top| folders_in(top)));
-    if parts.len() < MANY_FOLDERS {
-        return;
+    if parts.len() >= MANY_FOLDERS {
+        parallel::map(&parts, REMOVERS, || |part: &PathBuf| drop(fs::remove_dir_all(part)));
     }
-    let next = AtomicUsize::new(0);
-    thread::scope(|threads| {
-        for _ in 0..REMOVERS {
-            let _ = thread::Builder::new().spawn_scoped(threads, || {
-                while let Some(part) = parts.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    let _ = fs::remove_dir_all(part);
-                }
-            });
-        }
-    });
 }
 
 /// Whether `path` is what [`remove_folder`] has yet to delete.

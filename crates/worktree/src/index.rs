@@ -6,9 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use camino::Utf8PathBuf;
+use loopgate_core::parallel::at_once;
 use loopgate_store::StoreError;
 
-use crate::git::{Git, at_once, path, records};
+use crate::git::{Git, path, records};
 use crate::{Result, TreeId, fidelity};
 
 /// How a folder's files differ from the tree that was last recorded. Folders end in `/`.
