@@ -7,14 +7,9 @@ use loopgate_store::{Transaction, View};
 
 use crate::{Result, Run};
 
-/// The folder of the live run and of the tracks.
-pub(crate) fn folder(plane: &Plane) -> Result<RelPath> {
-    Ok(plane.state()?)
-}
-
 /// The registry of tracks.
 pub(crate) fn tracks_file(plane: &Plane) -> Result<RelPath> {
-    Ok(folder(plane)?.json("tracks"))
+    Ok(plane.state()?.json("tracks"))
 }
 
 /// The live run's legacy file. One that an old version left in the workspace is used where it lies.

@@ -194,7 +194,7 @@ impl Loop {
         let inside = inside.ok_or_else(|| {
             Refusal::new(format!("the track name {name:?} leads out of the store"))
         })?;
-        Ok(ledger::folder(&self.plane)?.join("tracks").join(inside).json("loop"))
+        Ok(self.plane.state()?.join("tracks").join(inside).json("loop"))
     }
 
     fn registry(&self, view: &View) -> Result<Registry> {
