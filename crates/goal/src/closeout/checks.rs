@@ -9,11 +9,41 @@ use super::{DESIGN, FINAL_REVIEW, GRAPH, PLAN, PROPOSAL};
 use crate::proofs::VerificationStatus;
 use crate::{Goal, Scope};
 
-struct Checks(Vec<Check>);
+/// From when a check can be expected to pass.
+#[derive(Clone, Copy, Default)]
+enum Due {
+    #[default]
+    Always,
+    AfterTasks,
+    AfterFinalReview,
+}
+
+#[derive(Default)]
+pub(super) struct Checks {
+    made: Vec<(Check, Due)>,
+    /// That of the checks which are added next.
+    due: Due,
+}
 
 impl Checks {
     fn add(&mut self, name: impl Into<String>, fine: &str, failure: Option<String>) {
-        self.0.push(Check::unless(name, failure, fine));
+        self.extend([Check::unless(name, failure, fine)]);
+    }
+
+    fn extend(&mut self, checks: impl IntoIterator<Item = Check>) {
+        self.made.extend(checks.into_iter().map(|check| (check, self.due)));
+    }
+
+    /// The failures that do not just wait for the tasks or the final review.
+    pub(super) fn due_failures(self, facts: &Facts) -> Vec<Check> {
+        let are_tasks_done = facts.is_implemented();
+        let is_due = |due| match due {
+            Due::Always => true,
+            Due::AfterTasks => are_tasks_done,
+            Due::AfterFinalReview => are_tasks_done && facts.final_review.decision.is_approved(),
+        };
+        let failures = self.made.into_iter().filter(|(it, due)| it.has_failed() && is_due(*due));
+        failures.map(|(check, _)| check).collect()
     }
 }
 
@@ -21,7 +51,7 @@ impl Goal {
     /// Syncs, and then makes every check of `ospec verify`.
     pub fn checks(&mut self) -> Result<Vec<Check>> {
         let (facts, _) = self.synced()?;
-        let mut checks = self.checks_of(&facts)?;
+        let mut checks: Vec<_> = self.checks_of(&facts)?.made.into_iter().map(|it| it.0).collect();
         // What `finalize` would go on to refuse, or to remark on.
         if let Some(open) = self.desk.unticked_in(PROPOSAL) {
             let message = format!("{open}; `ospec finalize` needs each ticked");
@@ -33,21 +63,22 @@ impl Goal {
         Ok(checks)
     }
 
-    pub(super) fn checks_of(&self, facts: &Facts) -> Result<Vec<Check>> {
-        let mut checks = Checks(self.desk.classic_checks()?);
+    pub(super) fn checks_of(&self, facts: &Facts) -> Result<Checks> {
+        let mut checks = Checks::default();
+        checks.extend(self.desk.classic_checks()?);
         let drift = facts.reconciled.is_blocked.then(|| self.projection_remedy(facts));
         checks.add("goal.progress_projection", "tasks.md agrees with the graph", drift);
         // A proposal that cannot be read has failed a check already.
         let steps = self.desk.activated_steps().unwrap_or_default();
         for file in [DESIGN, PLAN] {
-            checks.0.push(self.desk.presence_check(file)?);
-            checks.0.extend(self.desk.document_checks(
+            checks.extend([self.desk.presence_check(file)?]);
+            checks.extend(self.desk.document_checks(
                 file,
                 &["feature", "created", "optional_steps"],
                 &steps,
             ));
         }
-        checks.0.push(self.desk.presence_check(GRAPH)?);
+        checks.extend([self.desk.presence_check(GRAPH)?]);
         if let Some(graph) = &facts.graph {
             let listed = graph.optional_steps();
             let missing = text::listed(steps.iter().filter(|step| !listed.contains(step)));
@@ -56,8 +87,10 @@ impl Goal {
             checks.add("task-graph.json.optional_steps", "every activated step is listed", failure);
             self.check_graph(facts, graph, &mut checks)?;
         }
+        checks.due = Due::Always;
         checks.add("goal.planning_preflight", "both are current", self.preflight_obstacle()?);
 
+        checks.due = Due::AfterTasks;
         let review = &facts.final_review;
         let remedy = self.review_remedy(None, review)?;
         let is_missing = !self.desk.exists(FINAL_REVIEW)?;
@@ -65,14 +98,17 @@ impl Goal {
         checks.add("final-review.md.decision", "it approves", failure);
         let failure = (is_missing || review.void_because.is_some()).then_some(remedy);
         checks.add("goal.final_review.freshness", "nothing has voided it", failure);
+
+        checks.due = Due::AfterFinalReview;
         let failure = "it follows the tasks and the final review; finish those first";
         let failure = (!facts.workers().are_done()).then(|| failure.to_owned());
         checks.add("worker-status.md", "all four roles are done", failure);
-
         self.check_verification(facts, &mut checks)?;
+
+        checks.due = Due::Always;
         checks.add("goal.tdd_evidence", "none ends badly", facts.side.tdd.clone());
         checks.add("goal.debug_evidence", "none ends badly", facts.side.debug.clone());
-        Ok(checks.0)
+        Ok(checks)
     }
 
     fn check_graph(&self, facts: &Facts, graph: &TaskGraph, checks: &mut Checks) -> Result<()> {
@@ -81,6 +117,7 @@ impl Goal {
         let failure = (!problems.is_empty()).then(|| format!("correct {GRAPH}: {problems}"));
         checks.add("task-graph.json.tasks", "it is well formed", failure);
 
+        checks.due = Due::AfterTasks;
         let (accepted, total) = (facts.reconciled.accepted, facts.reconciled.total);
         let then = self.tick_or("execute next")?;
         let failure = format!("{accepted} of {total} tasks are done and approved; run `{then}`");

@@ -1,6 +1,6 @@
 //! The gate before the archive.
 
-use loopgate_change::{Check, Result};
+use loopgate_change::Result;
 use loopgate_core::text;
 use loopgate_papers::quote;
 
@@ -9,23 +9,6 @@ use super::facts::Facts;
 use super::position::Position;
 use crate::Goal;
 use crate::proofs::Verification;
-
-/// Whether a failing check is worth naming, and does not just wait for the tasks or the final review.
-fn is_due(check: &Check, facts: &Facts) -> bool {
-    let is_among = |names: &[&str]| names.iter().any(|name| check.name.starts_with(*name));
-    if is_among(&[
-        "task-graph.json.status",
-        "goal.task_review.",
-        "final-review.md",
-        "goal.final_review.",
-    ]) {
-        facts.is_implemented()
-    } else if is_among(&["worker-status.md", "goal.verification_"]) {
-        facts.is_implemented() && facts.final_review.decision.is_approved()
-    } else {
-        true
-    }
-}
 
 impl Goal {
     /// Syncs, and says what keeps the goal out of the archive.
@@ -36,8 +19,7 @@ impl Goal {
 
     pub(super) fn obstacles_in(&self, facts: &Facts, position: Position) -> Result<Vec<String>> {
         // Syncing leaves `review.md` in step with the final review, so it is not read.
-        let mut failures = self.checks_of(facts)?;
-        failures.retain(|check| check.has_failed() && is_due(check, facts));
+        let failures = self.checks_of(facts)?.due_failures(facts);
         // Checks that fail for one cause share a line.
         let same_cause = failures.chunk_by(|a, b| a.message == b.message);
         let mut obstacles: Vec<_> = same_cause
