@@ -26,7 +26,7 @@ mod work;
 
 pub use brief::LoopStatus;
 pub use closeout::{
-    Advice, Launch, LaunchPlan, Overview, Primitive, WorktreeAction, WorktreeRequest,
+    Advice, Launch, LaunchPlan, Outlook, Overview, Primitive, WorktreeAction, WorktreeRequest,
 };
 pub use executor::{Beat, Poll};
 pub use goal::Goal;

@@ -50,7 +50,7 @@ pub(crate) struct Finalize {
 }
 
 /// Lines that tell which of a goal's evidence is only reported. Damage is for the checks to name.
-pub(super) fn evidence_notes(change: &Change) -> String {
+fn evidence_notes(change: &Change) -> String {
     let notes = Goal::rehearse(change).and_then(|goal| goal.evidence_notes());
     notes.unwrap_or_default().iter().map(|note| format!("\n{note}")).collect()
 }

@@ -1,11 +1,11 @@
 //! The commands on a whole project: `init`, `update`, `status` and `session`.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use loopgate_change::{Brief, NewProject, Project, Result};
+use loopgate_change::{NewProject, Project, Result};
 use loopgate_core::{RelPath, text::listed};
-use loopgate_goal::Goal;
+use loopgate_goal::Outlook;
 
-use super::{closing, setup};
+use super::setup;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]
@@ -92,7 +92,7 @@ impl Command {
                     Ok(project) => context.prose(&format!(
                         "OSpec project {}\n\n{}",
                         project.root(),
-                        live_brief(&project)?
+                        Outlook::of(&project)?.brief
                     )),
                     // A host runs this in any folder, and would show a failure in every session.
                     Err(_) => Ok(0),
@@ -136,19 +136,6 @@ impl Init {
     }
 }
 
-/// The brief, with each goal as its evidence has it: `state.json` is only as new as the last sync.
-fn live_brief(project: &Project) -> Result<Brief> {
-    let mut brief = project.brief()?;
-    for change in project.changes_in("active")? {
-        // A classic change, or a goal that is damaged, keeps what is stored.
-        if let Ok((status, progress)) = Goal::rehearse(&change).and_then(|mut goal| goal.headline())
-        {
-            brief.restate(change.name(), status, progress);
-        }
-    }
-    Ok(brief)
-}
-
 fn status(context: &Context, path: Option<&Utf8Path>) -> Result<u8> {
     let folder = Project::locate(&context.here, path)?;
     if !Project::is_at_or_above(&folder) {
@@ -163,9 +150,11 @@ fn status(context: &Context, path: Option<&Utf8Path>) -> Result<u8> {
         ))?;
     }
     let layout = if project.is_nested() { "nested" } else { "classic" };
-    let notes =
-        String::from_iter(project.changes_in("active")?.iter().map(closing::evidence_notes));
-    let (root, mode, brief) = (project.root(), project.mode(), live_brief(&project)?);
+    let (root, mode, Outlook { brief, evidence }) =
+        (project.root(), project.mode(), Outlook::of(&project)?);
+    let of_goal =
+        |(name, notes): &(_, Vec<_>)| format!("\nEvidence of {name}:\n- {}", notes.join("\n- "));
+    let notes = String::from_iter(evidence.iter().map(of_goal));
     context.prose(&format!(
         "Path: {root}\nInitialized: yes\nLayout: {layout}\nMode: {mode}\n\n{brief}{notes}"
     ))

@@ -6,6 +6,7 @@ mod documentation;
 mod facts;
 mod finalize;
 mod launch;
+mod outlook;
 mod overview;
 mod position;
 mod report;
@@ -15,6 +16,7 @@ mod worker_status;
 mod worktree;
 
 pub use launch::{Launch, LaunchPlan, Primitive};
+pub use outlook::Outlook;
 pub use overview::Overview;
 pub use report::Advice;
 pub use worktree::{WorktreeAction, WorktreeRequest};

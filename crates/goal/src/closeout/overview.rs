@@ -5,6 +5,7 @@ use std::fmt;
 use loopgate_change::Result;
 
 use super::Advice;
+use super::facts::Facts;
 use super::report::section;
 use crate::{Goal, Status};
 
@@ -40,10 +41,9 @@ fn ids_or_none<'a>(ids: impl Iterator<Item = &'a str>) -> String {
 }
 
 impl Goal {
-    /// Reconciles, and gives the status that a sync would store, with a line on the tasks and the loop.
-    pub fn headline(&mut self) -> Result<(&'static str, String)> {
-        let facts = self.facts()?;
-        let stage = self.position(&facts)?.stage;
+    /// The status that a sync would store, with a line on the tasks and the loop.
+    pub(super) fn headline(&self, facts: &Facts) -> Result<(&'static str, String)> {
+        let stage = self.position(facts)?.stage;
         let mut parts = vec![if stage.is_planned() {
             format!("{} of {} tasks accepted", facts.reconciled.accepted, facts.reconciled.total)
         } else {
