@@ -26,17 +26,15 @@ impl Sandbox {
         Self::with_variables(name, programs, child::inherited_variables())
     }
 
-    /// One in which `program` is timed. It has a home of its own, so that no peer is charged for
-    /// the user's profile.
+    /// One in which `program` is timed. No peer is charged for the user's profile or variables:
+    /// `NODE_EXTRA_CA_CERTS` alone can triple the time that Node.js takes to start.
     pub(crate) fn for_bench(program: &Path) -> Result<Self> {
-        let mut sandbox = Self::new("bench", program.parent().unwrap_or(program))?;
+        let mut variables = child::inherited_variables();
+        variables.retain(|name, _| name == "LANG" || name == "TMPDIR");
+        let programs = program.parent().unwrap_or(program);
+        let mut sandbox = Self::with_variables("bench", programs, variables)?;
         sandbox.set("HOME", sandbox.path(""));
-        // OSpec 1.0.2 would write its skills there.
-        for host in ["CODEX_HOME", "CLAUDE_HOME"] {
-            sandbox.variables.remove(&OsString::from(host));
-        }
         // A peer may keep its compiled modules, even if its own folder is read-only.
-        sandbox.set("PYTHONDONTWRITEBYTECODE", "");
         sandbox.set("PYTHONPYCACHEPREFIX", sandbox.path("bytecode"));
         for role in ["AUTHOR", "COMMITTER"] {
             sandbox.set(&format!("GIT_{role}_NAME"), "loopgate");

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -25,7 +24,7 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     goal.rows("at the start")?;
     let batch = goal.tick()?.1;
     batch.iter().try_for_each(|item| goal.report("heartbeat", item, ""))?;
-    beside_node("Waits for a batch", || {
+    goal.beside_node("Waits for a batch", || {
         let (reading, actions) = goal.tick()?;
         ensure!(actions.is_empty(), "the tick did not wait");
         Ok(reading)
@@ -39,17 +38,6 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     goal.widen(3)?;
     goal.round()?;
     goal.rows("half way")
-}
-
-fn beside_node(work: &str, sample: impl Fn() -> Result<Reading>) -> Result<()> {
-    let node = which::which("node").ok();
-    let contenders: Vec<_> = [None].into_iter().chain(node.map(Some)).collect();
-    let readings = stopwatch::medians(&contenders, |node| match node {
-        Some(node) => Ok(stopwatch::time(Command::new(node).args(["-e", "0"]))?.0),
-        None => sample(),
-    })?;
-    table::row(work, &["`node -e 0`"], &readings);
-    Ok(())
 }
 
 struct Goal {
@@ -111,10 +99,21 @@ impl Goal {
         .map(drop)
     }
 
+    fn beside_node(&self, work: &str, sample: impl Fn() -> Result<Reading>) -> Result<()> {
+        let node = which::which("node").ok();
+        let contenders: Vec<_> = [None].into_iter().chain(node.map(Some)).collect();
+        let readings = stopwatch::medians(&contenders, |node| match node {
+            Some(node) => Ok(stopwatch::time(self.sandbox.bare(node).args(["-e", "0"]))?.0),
+            None => sample(),
+        })?;
+        table::row(work, &["`node -e 0`"], &readings);
+        Ok(())
+    }
+
     /// Times the ticks that hand out work and those that hand out reviews, as the loop comes to them.
     fn rows(&self, when: &str) -> Result<()> {
         for (kind, what) in [("implementation", "tasks"), ("task-review", "reviews")] {
-            beside_node(&format!("Settles a batch and issues three {what}, {when}"), || {
+            self.beside_node(&format!("Settles a batch and issues three {what}, {when}"), || {
                 loop {
                     let (reading, batch) = self.round()?;
                     if batch.len() == 3 && batch[0]["kind"] == kind {
