@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
 use loopgate_core::{RelPath, is_bytecode, sha256, text::MAX_INPUT_BYTES};
-use loopgate_papers::Snapshot;
+use loopgate_papers::{Snapshot, paths};
 use loopgate_store::{StoreError, local};
 use loopgate_worktree::Repo;
 use sha2::{Digest, Sha256};
@@ -49,9 +49,8 @@ fn not_plain(path: impl std::fmt::Display) -> Error {
 
 /// Whether OSpec wrote this for itself. Output spills below whichever folder a command ran in.
 pub fn is_scratch(file: &str) -> bool {
-    let file = Utf8Path::new(file);
-    BOOKKEEPING.iter().any(|ours| file.starts_with(ours))
-        || file.parent().is_some_and(|folder| folder.ends_with("artifacts/spill"))
+    BOOKKEEPING.iter().any(|ours| paths::is_at_or_below(file, ours))
+        || Utf8Path::new(file).parent().is_some_and(|folder| folder.ends_with("artifacts/spill"))
 }
 
 impl Desk {

@@ -46,6 +46,11 @@ impl Timestamp {
         Millis((self.as_millis() - earlier.as_millis()).try_into().unwrap_or(0))
     }
 
+    /// Its day in UTC, as `2025-06-03`.
+    pub fn day(self) -> String {
+        self.0.strftime("%F").to_string()
+    }
+
     /// The form that is used in file names, which sorts in time order.
     pub fn stamp(self) -> String {
         self.to_string().replace([':', '.'], "-")

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use loopgate_core::{Timestamp, text};
+use loopgate_core::Timestamp;
 use loopgate_queue::{Folder, Queue};
 use serde::Serialize;
 
@@ -112,9 +112,9 @@ impl Survey<'_> {
     pub(crate) fn plain_board(&self) -> Board {
         let day_of = |at: Timestamp| at.as_millis().div_euclid(DAY_MS);
         let first = day_of(self.now) - (DAYS - 1);
-        let day = |number| {
-            let start = Timestamp::from_millis(number * DAY_MS).to_string();
-            Day { day: text::head(&start, 10).to_owned(), totals: Totals::default() }
+        let day = |number| Day {
+            day: Timestamp::from_millis(number * DAY_MS).day(),
+            totals: Totals::default(),
         };
         let mut days: Vec<_> = (first..first + DAYS).map(day).collect();
         let mut totals = Totals::default();

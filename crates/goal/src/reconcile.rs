@@ -143,7 +143,9 @@ impl Goal {
         if !has_ticked && repaired == 0 && !projection.is_blocked && is_known() {
             return Ok(());
         }
-        let hash = |file| self.desk.bytes(file).map(|bytes| sha256(bytes.unwrap_or_default()));
+        let hash = |file| -> Result<_> {
+            Ok(sha256(self.desk.transaction.peek(&self.desk.path(file)?)?.unwrap_or_default()))
+        };
         let feature = self.desk.change.name().to_owned();
         let record = Record {
             version: "1.0",

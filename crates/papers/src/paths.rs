@@ -29,6 +29,11 @@ pub fn is_inside(path: &str) -> bool {
     !has_drive && !path.starts_with(SEPARATORS) && path.split(SEPARATORS).all(|part| part != "..")
 }
 
+/// Whether `inner` is `outer` or lies below it. Both are in normal form, as git gives them.
+pub fn is_at_or_below(inner: &str, outer: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 /// Whether the paths are equal or one is a folder above the other, whatever their case.
 pub fn overlap(a: &str, b: &str) -> bool {
     Key::new(a).overlaps(&Key::new(b))

@@ -1,7 +1,6 @@
 //! The task lines of `tasks.md`, brought into line with the graph.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use loopgate_core::text::listed;
 use serde::Serialize;
 
@@ -43,7 +42,8 @@ struct AmbiguousLine {
 pub fn project_progress(tasks_md: &str, graph: &TaskGraph) -> Projection {
     let items = checklist::scan(tasks_md);
     let mut projection = Projection::default();
-    let (mut marks, mut lines) = (Vec::new(), HashMap::<&str, Vec<usize>>::new());
+    let (mut marks, mut lines) =
+        (Vec::new(), HashMap::<&str, Vec<usize>>::with_capacity(items.len()));
     let mut ids_in_order = Vec::new();
     for item in &items {
         match leading_ids(&item.text, graph).as_slice() {

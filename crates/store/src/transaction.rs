@@ -1,4 +1,4 @@
-use std::{ops::Deref, rc::Rc};
+use std::{borrow::Cow, ops::Deref, rc::Rc};
 
 use loopgate_core::{Millis, RelPath, Timestamp, json};
 use serde::{Serialize, de::DeserializeOwned};
@@ -28,6 +28,14 @@ impl View {
     /// The bytes of a document, if it exists.
     pub fn bytes(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
         self.changes.read(path, || self.reader.read(path))
+    }
+
+    /// The same, without a copy of what a transaction has put there.
+    pub fn peek(&self, path: &RelPath) -> Result<Option<Cow<'_, [u8]>>> {
+        match self.changes.documents.get(path) {
+            Some(Change::Put(bytes)) => Ok(Some(bytes.into())),
+            _ => Ok(self.bytes(path)?.map(Cow::Owned)),
+        }
     }
 
     /// All the lines of a document that grows by appends, however many there are.
@@ -193,11 +201,9 @@ impl Transaction {
 
     /// The same for any document.
     pub fn ensure_bytes(&mut self, path: RelPath, bytes: Vec<u8>) -> Result<()> {
-        let is_held = match self.view.changes.documents.get(&path) {
-            Some(Change::Put(held)) => *held == bytes,
-            None if self.size(&path)? != Some(bytes.len() as u64) => false,
-            _ => self.bytes(&path)?.as_ref() == Some(&bytes),
-        };
+        let is_untouched = !self.view.changes.documents.contains_key(&path);
+        let has_other_size = is_untouched && self.size(&path)? != Some(bytes.len() as u64);
+        let is_held = !has_other_size && self.peek(&path)?.is_some_and(|held| *held == bytes);
         if !is_held {
             self.put_bytes(path, bytes);
         }

@@ -1,4 +1,4 @@
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 /// The most tasks that a graph may have.
 pub const MAX_TASKS: usize = 10_000;

@@ -58,8 +58,8 @@ impl Goal {
     /// A derived document as it is, or a new one, with the fields that all of them have.
     fn derived(&self, file: &str, title: &str) -> Result<Document> {
         let mut document = self.desk.document(file)?.unwrap_or_else(|| Document::new(title));
-        let today = self.now().to_string();
-        for (key, value) in [("feature", self.desk.change.name()), ("created", &today[..10])] {
+        let today = self.now().day();
+        for (key, value) in [("feature", self.desk.change.name()), ("created", &today)] {
             if document.get(key).is_none() {
                 document.set(key, &value);
             }

@@ -1,13 +1,11 @@
 //! What git says about a goal's project.
 
-use std::collections::HashSet;
-
 use camino::Utf8Path;
 use loopgate_change::Result;
 use loopgate_core::{is_bytecode, text};
 use loopgate_store::local;
 
-use super::ownership::{is_within, path_set};
+use super::ownership::Area;
 use super::{Entry, GitFacts};
 use crate::goal::cached;
 use crate::{Goal, files};
@@ -58,8 +56,8 @@ impl Goal {
         let root = self.desk.change.project.root();
         let (mut patch, new_files): (_, Vec<_>) = match self.git()? {
             Some(git @ GitFacts { head: Some(head), .. }) => {
-                let wanted: HashSet<_> = path_set(paths);
-                let is_edit = |it: &Entry| !it.is_untracked() && is_within(&wanted, &it.file);
+                let wanted = Area::of(paths);
+                let is_edit = |it: &Entry| !it.is_untracked() && wanted.holds(&it.file);
                 let since_base = match base {
                     Some(base) if base == head && !git.dirty.iter().any(is_edit) => {
                         Some(String::new())
@@ -67,8 +65,8 @@ impl Goal {
                     // A rebase may have taken the recorded commit away.
                     base => base.and_then(|base| git.patch(base, paths).ok()),
                 };
-                let new = git.dirty.iter().filter(|it| it.is_untracked() && !is_bytecode(&it.file));
-                let new = new.map(|it| &it.file).filter(|file| is_within(&wanted, file));
+                let new = git.dirty.iter().filter(|it| it.is_untracked()).map(|it| &it.file);
+                let new = new.filter(|file| wanted.holds(file) && !is_bytecode(file));
                 // Git was not asked about the worker's report, so that is shown whole.
                 let records = self.in_project(files::RECORDS);
                 let is_record = |it: &&String| Utf8Path::new(it).starts_with(&records);

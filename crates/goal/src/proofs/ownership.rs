@@ -1,11 +1,12 @@
 //! Whose each dirty path is.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use camino::Utf8Path;
+use foldhash::HashSet;
 use loopgate_change::{Result, is_scratch, refuse};
-use loopgate_core::{is_bytecode, spelling::composed};
-use loopgate_papers::{Task, TaskStatus};
+use loopgate_core::{RelPath, is_bytecode, spelling::composed};
+use loopgate_papers::{Task, TaskStatus, paths};
 use serde::Serialize;
 
 use super::Entry;
@@ -31,13 +32,21 @@ pub(super) struct Dirt {
     pub(super) provenance_hash: Option<String>,
 }
 
-pub(super) fn path_set<'a>(paths: impl IntoIterator<Item = &'a String>) -> HashSet<&'a Utf8Path> {
-    paths.into_iter().map(|path| Utf8Path::new(if path == "." { "" } else { path })).collect()
-}
+/// Some paths of the project, with all that lies below them.
+pub(super) struct Area(HashSet<String>);
 
-/// Whether `file` is in the project, at or below one of `paths`. Case counts.
-pub(super) fn is_within(paths: &HashSet<&Utf8Path>, file: &str) -> bool {
-    !file.starts_with("../") && Utf8Path::new(file).ancestors().any(|it| paths.contains(it))
+impl Area {
+    pub(super) fn of<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
+        let normal = |path: &String| Some(path.parse::<RelPath>().ok()?.as_str().to_owned());
+        Self(paths.into_iter().filter_map(normal).collect())
+    }
+
+    /// Whether it holds `file`, which git has named. Case counts.
+    pub(super) fn holds(&self, file: &str) -> bool {
+        let folders = file.rmatch_indices('/').map(|(end, _)| &file[..end]);
+        let mut places = [file].into_iter().chain(folders).chain([""]);
+        !file.starts_with("../") && places.any(|place| self.0.contains(place))
+    }
 }
 
 pub(super) fn started(tasks: &[Task]) -> impl Iterator<Item = &Task> {
@@ -68,12 +77,12 @@ impl Goal {
     pub(super) fn dirt(&self, entries: &[Entry], tasks: &[Task]) -> Result<Dirt> {
         let change = &self.desk.change;
         let is_ours =
-            |file: &str| Utf8Path::new(file).starts_with(&change.folder) || is_scratch(file);
+            |file: &str| paths::is_at_or_below(file, change.folder.as_str()) || is_scratch(file);
         let counted = entries.iter().filter(|it| !is_ours(&it.file));
         let all: Vec<_> = counted.cloned().collect();
-        let targets = path_set(started(tasks).flat_map(|task| &task.target_files));
+        let targets = Area::of(started(tasks).flat_map(|task| &task.target_files));
         let (owned, rest): (Vec<_>, Vec<_>) =
-            all.iter().cloned().partition(|it| is_within(&targets, &it.file));
+            all.iter().cloned().partition(|it| targets.holds(&it.file));
         if rest.is_empty() {
             return Ok(Dirt { all, owned, ..Dirt::default() });
         }
@@ -85,7 +94,7 @@ impl Goal {
         for entry in rest {
             if provenance.accepts(&entry.file)? {
                 dirt.updated.push(entry);
-            } else if is_within(&targets, &composed(&entry.file)) {
+            } else if targets.holds(&composed(&entry.file)) {
                 refuse!(
                     "{} is on the disk with its accents composed in another way than in target_files; rename it, or copy its name from `ls` into the task",
                     entry.file
@@ -96,5 +105,26 @@ impl Goal {
         }
         dirt.provenance_hash = provenance.hash.filter(|_| !dirt.updated.is_empty());
         Ok(dirt)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn an_area_holds_the_files_that_start_with_one_of_its_paths(
+            target in "[abA]{1,2}(/{1,2}[abA]{1,2}){0,2}(/|/\\.)?",
+            file in "[abA]{1,2}(/[abA]{1,2}){0,3}/?",
+        ) {
+            let is_below = Utf8Path::new(&file).starts_with(&target);
+            prop_assert_eq!(Area::of([&target]).holds(&file), is_below);
+            let project = Area::of([&".".to_owned()]);
+            let outside = format!("../{file}");
+            prop_assert!(project.holds(&file) && !project.holds(&outside));
+        }
     }
 }

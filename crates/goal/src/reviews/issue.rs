@@ -135,7 +135,8 @@ impl Goal {
     ) -> Result<()> {
         let mut review = Document::new("# Review\n\nNo decision has been made yet.\n");
         review.set("feature", &self.desk.change.name());
-        review.set("created", &self.desk.today());
+        // Like its other times, this is in UTC. To find the local zone takes a twentieth of a tick.
+        review.set("created", &record.assigned_at.day());
         review.set("status", &"pending");
         review.set("reviewer_role", &scope.role());
         review.set("optional_steps", &self.desk.activated_steps()?);

@@ -127,8 +127,8 @@ impl Goal {
     ) -> Result<std::result::Result<Reconciled, End>> {
         let mut items = state.pending_controller_action.iter().flat_map(|batch| &batch.item_states);
         if items.all(|it| it.status.has_ended()) {
-            self.read_dispatches_ahead();
             self.ask_git_ahead();
+            self.read_dispatches_ahead();
             // Read now, it hides the wait for those two. A fault comes up again where it is needed.
             let _ = self.graph();
         }

@@ -63,7 +63,7 @@ pub struct Dispatch {
     /// The task's documents after it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub documentation_evidence: Vec<DocumentState>,
-    pub(crate) repair_context: Option<RepairContext>,
+    pub(crate) repair_context: Option<Box<RepairContext>>,
     #[serde(flatten)]
     pub(crate) other: Unknown,
 }
@@ -193,7 +193,7 @@ impl Goal {
                 git_base_commit: head.clone(),
                 workspace_dirty_at_dispatch: is_dirty,
                 documentation_baseline: self.documents_of(task)?,
-                repair_context,
+                repair_context: repair_context.map(Box::new),
                 ..Dispatch::default()
             };
             let packet = self.worker_packet(&graph, task, &dispatch, last.as_ref())?;

@@ -78,8 +78,9 @@ impl Goal {
     ) -> Result<Option<RepairContext>> {
         let task = self.tasks()?.tasks()[at].clone();
         let last = self.last_dispatch(&task.id)?;
-        let unfinished =
-            last.filter(|_| !task.status.is_done()).and_then(|it| it.repair_context.clone());
+        let unfinished = last
+            .filter(|_| !task.status.is_done())
+            .and_then(|it| it.repair_context.as_deref().cloned());
         let previous_run_id = last.map(|it| it.id.clone());
         let after_last = self.retries_of(&task.id)?.last().map(|last| last.created_at + Millis(1));
         let created_at = self.now().max(after_last.unwrap_or_default());

@@ -1,8 +1,8 @@
 //! What keeps a graph from being scheduled, and what else `verify` asks of it.
 
-use std::collections::HashMap;
 use std::fmt;
 
+use foldhash::{HashMap, HashMapExt};
 use loopgate_core::text::listed;
 use loopgate_taskgraph::Flaw as LinkFlaw;
 

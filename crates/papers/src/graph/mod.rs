@@ -7,9 +7,10 @@ mod mark;
 mod stored;
 mod task;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
 use loopgate_core::json::JsonError;
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::{Map, Value, json};
