@@ -40,6 +40,7 @@ pub(crate) const GUIDE: Guide = Guide {
         "ospec loop run --once --compact-json",
         "ospec loop heartbeat --action-item ITEM --executor CHILD",
         "ospec loop finalize --action-item ITEM --executor CHILD --exit-code 0",
+        r#"ospec execute require-verification --id readme --kind manual --description "Its example works""#,
         r#"ospec execute verify --execute --command "cargo test""#,
         "ospec finalize",
     ],

@@ -104,7 +104,8 @@ impl Goal {
         let repair = dispatch.repair_context.as_ref();
         let earlier = task.depends_on.iter().filter_map(|id| graph.task(id)).map(|it| {
             let (title, targets) = (text::first_line(&it.title), text::listed(&it.target_files));
-            format!("{} ({}): {title}. Files: {targets}", it.id, it.status)
+            let interfaces = String::from_iter(it.interfaces.iter().map(|it| format!("\n- {it}")));
+            format!("{} ({}): {title}. Files: {targets}{interfaces}", it.id, it.status)
         });
         page.section("Context", &task.context)
             .list("Tasks that this one depends on", earlier)
@@ -180,6 +181,8 @@ impl Goal {
                 let last = self.last_dispatch(&task.id)?;
                 let repaired = last.and_then(|it| it.repair_context.as_ref());
                 page.section("Context", &task.context)
+                    .list("Constraints", graph.global_constraints())
+                    .list("Interfaces", &task.interfaces)
                     .section(
                         "Its worker's summary",
                         last.and_then(|it| it.summary.as_deref()).unwrap_or_default(),

@@ -77,7 +77,7 @@ impl Begin {
         };
         let next = match is_goal {
             true => format!(
-                "Write proposal.md, design.md and implementation-plan.md, tick their boxes, and then run `ospec execute preflight {path}`."
+                "Write proposal.md, design.md and implementation-plan.md, tick their boxes, and then run `ospec execute preflight {path} --stage design`, and the same with `--stage plan`."
             ),
             false => format!(
                 "Write proposal.md, work through tasks.md and verification.md, and then run `ospec finalize {path}`."

@@ -38,11 +38,14 @@ pub(crate) enum Command {
         #[command(flatten)]
         form: Form,
     },
-    /// Record claims and results, and then tick, in one call
+    /// Record claims and results, and then tick, in one call. The answer has the tick under `tick`
     Step {
         #[command(flatten)]
         at: At,
-        /// JSON with `claims` or `results`; `-` for standard input
+        /// JSON with `claims`, `results` or both, such as
+        /// `{"claims": [{"actionItemId": "ITEM", "executorId": "CHILD"}],
+        /// "results": [{"actionItemId": "ITEM", "executorId": "CHILD", "exitCode": 0}]}`;
+        /// `-` for standard input
         #[arg(long, value_name = "FILE")]
         batch_file: Utf8PathBuf,
         /// Only record them

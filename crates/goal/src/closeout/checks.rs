@@ -174,7 +174,7 @@ impl Goal {
             verification.unmet.iter().map(|id| format!(" --satisfies {}", quote(id))).collect();
         let unmet = text::listed(&verification.unmet);
         let failure = format!(
-            "no fresh pass satisfies {unmet}; with a command that covers it, run `{run}{flags}`"
+            "no fresh pass satisfies {unmet}; once the command covers it, or a manual one is seen to hold, run `{run}{flags}`"
         );
         checks.add(
             "goal.verification_requirements",

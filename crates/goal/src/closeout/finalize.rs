@@ -81,11 +81,17 @@ impl Goal {
         } else {
             let verify =
                 format!("{} --command {}", self.command("execute verify"), quote(&last.command));
-            format!("{run} is only reported; `{verify} --execute` has ospec run it.")
+            format!("{run} is only reported; `{verify} --execute --with-tasks` has ospec run it.")
         }];
+        if !verification.unmet.is_empty() {
+            notes.push(format!(
+                "These requirements are open: {}.",
+                text::listed(&verification.unmet)
+            ));
+        }
         let reported = text::listed(&verification.only_reported);
         if !reported.is_empty() {
-            notes.push(format!("These requirements were met only by reported runs: {reported}."));
+            notes.push(format!("These requirements are only reported to be met: {reported}."));
         }
         notes.extend(self.own_review_note());
         notes.push(

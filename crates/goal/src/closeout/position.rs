@@ -140,23 +140,28 @@ impl Goal {
             } else {
                 self.command("execute verify") + " --command COMMAND --execute --with-tasks"
             };
-            return at(
-                Stage::NeedsVerification,
-                format!("Verification is not complete; run `{then}`."),
-            );
+            let lack = if facts.verification.is_fresh_pass {
+                format!("No pass satisfies {}", text::listed(&facts.verification.unmet))
+            } else {
+                "No pass counts for the present files and commit".to_owned()
+            };
+            return at(Stage::NeedsVerification, format!("{lack}; run `{then}`."));
         }
         if !self.open_boxes(VERIFICATION)?.is_empty() {
-            let sync = self.command("execute sync");
-            let next = format!("Check and tick the boxes of {VERIFICATION}, then run `{sync}`.");
-            return at(Stage::NeedsVerification, next);
+            return at(Stage::NeedsVerification, self.closing_advice());
         }
         if let Some(failure) = facts.side.tdd.as_ref().or(facts.side.debug.as_ref()) {
             return at(Stage::Blocked, failure.clone());
         }
-        let (finish, finalize) = (self.command("execute finish"), self.command("finalize"));
-        at(
-            Stage::ReadyToFinish,
-            format!("Run `{finish}` and `{finalize}`; commit only after that."),
+        let finalize = self.command("finalize");
+        at(Stage::ReadyToFinish, format!("Run `{finalize}`; commit only after that."))
+    }
+
+    /// What is left once a goal is verified.
+    pub(crate) fn closing_advice(&self) -> String {
+        format!(
+            "Tick the boxes of {PROPOSAL} and {VERIFICATION} that hold, and run `{}`. Commit only after that.",
+            self.command("finalize")
         )
     }
 

@@ -1,5 +1,7 @@
 //! Kinds of verification that the user asked for by name.
 
+use std::collections::BTreeSet;
+
 use loopgate_change::{Result, refuse};
 use loopgate_core::json::Unknown;
 use loopgate_core::{Timestamp, text};
@@ -66,6 +68,13 @@ struct Requirements {
 impl Goal {
     pub(super) fn requirements(&self) -> Result<Vec<Requirement>> {
         Ok(self.desk.read::<Requirements>(files::REQUIREMENTS)?.unwrap_or_default().requirements)
+    }
+
+    /// The ids of those that are checked by hand, which no run of a command can show.
+    pub(crate) fn manual_requirements(&self) -> Result<BTreeSet<String>> {
+        let kind = |it: &Requirement| it.kind.as_deref()?.parse().ok();
+        let all = self.requirements()?.into_iter();
+        Ok(all.filter(|it| kind(it) == Some(RequirementKind::Manual)).map(|it| it.id).collect())
     }
 
     /// A line for each of the requirements `ids`, with the start of its description.

@@ -125,7 +125,7 @@ pub struct Verification {
     pub unmet: Vec<String>,
     /// The ids that any pass has ever satisfied.
     pub satisfied: BTreeSet<String>,
-    /// The ids that are met, but by no pass that we ran ourselves.
+    /// The ids that are met, but by hand, or by no pass that we ran ourselves.
     pub only_reported: Vec<String>,
 }
 
@@ -211,7 +211,9 @@ impl Goal {
         let met: BTreeSet<_> = counted().flat_map(|it| &it.satisfies).collect();
         let required = self.requirements()?.into_iter().filter(|it| it.is_required());
         let seen = counted().filter(|it| it.is_engine_run());
-        let seen: BTreeSet<_> = seen.flat_map(|it| &it.satisfies).collect();
+        let manual = self.manual_requirements()?;
+        let seen = seen.flat_map(|it| &it.satisfies).filter(|id| !manual.contains(*id));
+        let seen: BTreeSet<_> = seen.collect();
         Ok(Verification {
             only_reported: met.difference(&seen).map(|id| (*id).clone()).collect(),
             is_fresh_pass: records.iter().enumerate().next_back().as_ref().is_some_and(counts),

@@ -12,15 +12,15 @@ use crate::reviews::Binding;
 use crate::{Dispatch, Goal, Item, ItemState, Kind, LoopState, Pending, Phase, Scope, files};
 
 /// What all the items of a batch have in common.
-struct Issue<'a> {
-    config: &'a Config,
-    action: String,
-    number: u64,
+pub(super) struct Issue<'a> {
+    pub(super) config: &'a Config,
+    pub(super) action: String,
+    pub(super) number: u64,
     adapter: Unknown,
     /// How to finish, which is never cut from a prompt.
-    ending: String,
-    /// What a prompt ends with, as far as there is room.
-    details: String,
+    pub(super) ending: String,
+    /// What follows that, as far as there is room.
+    pub(super) details: String,
 }
 
 /// What a pending batch repeats of its first item.
@@ -195,7 +195,7 @@ impl Goal {
         })
     }
 
-    fn item(&self, packet: &str, evidence: &str) -> Item {
+    pub(super) fn item(&self, packet: &str, evidence: &str) -> Item {
         Item {
             packet_path: self.desk.absolute(packet).into_string(),
             expected_evidence_path: self.desk.absolute(evidence).into_string(),
@@ -238,50 +238,6 @@ impl Goal {
         Ok(Item { id, kind, task_id, role: scope.role().to_owned(), usage_key: record.id, ..paths })
     }
 
-    /// A verifier's packet is the goal's own checklist, so its orders go in the prompt.
-    fn verification_item(&mut self, issue: &mut Issue) -> Result<Item> {
-        let id = format!("verify-{}", issue.number);
-        let tests = &issue.config.stop_conditions.test_commands;
-        let expected = (!tests.is_empty()).then(|| tests.join(" && "));
-        let command = expected.as_deref().map_or("'<the project test command>'".to_owned(), quote);
-        let verify = format!("{} --command {command}", self.command("execute verify"));
-        let bound =
-            format!("--loop-action {} --action-item {id} --executor <child-id>", issue.action);
-        // The host names a child only once it has started, so the prompt cannot hold the id.
-        let status = self.command("loop status");
-        let unmet = self.verification()?.unmet;
-        let satisfies =
-            String::from_iter(unmet.iter().map(|id| format!(" --satisfies {}", quote(id))));
-        let requirements = if unmet.is_empty() {
-            "No requirement is open, so give no --satisfies.".to_owned()
-        } else {
-            issue.details = format!("\nThe requirements:\n{}", self.list_requirements(&unmet)?);
-            format!(
-                "Each --satisfies names a requirement in {}. Keep those that the tests show, and drop the others.",
-                self.desk.absolute(files::REQUIREMENTS)
-            )
-        };
-        issue.ending = format!(
-            "Finish by having ospec run the tests and record how they went, pass or fail:\n\
-             {verify} --execute --with-tasks{satisfies} {bound}\n\
-             For <child-id> put the id that `{status}` shows in brackets after {id}. If it shows none, wait and look again.\n\
-             {requirements}\n\
-             Then tick the boxes in the packet that you have seen to hold."
-        );
-        let mut item = Item {
-            kind: Kind::Verification,
-            role: "verifier".to_owned(),
-            usage_key: id.clone(),
-            completion_command: format!("{verify} --status PASSED --exit-code 0 {bound}"),
-            ..self.item("verification.md", files::VERIFICATION)
-        };
-        item.details.set(
-            "verificationBinding",
-            &self.bind_verification(&issue.action, &id, expected.as_deref())?,
-        );
-        Ok(Item { id, verification_command: expected, ..item })
-    }
-
     /// Gives an item its commands and its prompt. The commands are never cut.
     fn address(&self, item: &mut Item, issue: &Issue) {
         let (config, own) =
@@ -301,14 +257,14 @@ impl Goal {
             _ if config.efficiency.fresh_context => "a fresh, isolated context",
             _ => "this or a fresh context",
         };
-        let orders = format!("Packet: {}\n{}\n", item.packet_path, issue.ending);
+        let orders = format!("\nPacket: {}\n{}", item.packet_path, issue.ending);
         let allowance = item
             .token_allowance
             .map(|tokens| format!(" Use at most {tokens} tokens."))
             .unwrap_or_default();
         let advice = format!(
-            "You are the {}. Work in {stance}. Read the packet first.{allowance}{}",
-            item.role, issue.details
+            "You are the {}. Work in {stance}. Read the packet first.{allowance}",
+            item.role
         );
         // Controllers may look for these in the prompt, so they stay, apart from the child's orders.
         let record = format!(
@@ -321,6 +277,8 @@ impl Goal {
         );
         let room = (config.efficiency.prompt_max_chars as usize)
             .saturating_sub(orders.chars().count() + record.chars().count());
-        item.prompt = format!("{orders}{}{record}", text::head(&advice, room));
+        let advice = text::head(&advice, room);
+        let details = text::head(&issue.details, room - advice.chars().count());
+        item.prompt = format!("{advice}{orders}{details}{record}");
     }
 }

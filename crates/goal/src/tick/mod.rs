@@ -8,6 +8,7 @@ mod output;
 mod recheck;
 mod size;
 mod survey;
+mod verifier;
 
 use std::time::Instant;
 

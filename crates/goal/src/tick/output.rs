@@ -254,10 +254,7 @@ impl Goal {
                 Vec::new(),
             ),
             End::Done => {
-                let next = format!(
-                    "Tick the boxes of proposal.md and verification.md that hold, and run `{}`. Commit only after that.",
-                    self.command("finalize")
-                );
+                let next = self.closing_advice();
                 (Status::Done, Phase::Log, Some("goal verified".to_owned()), next, Vec::new())
             }
         };
