@@ -211,16 +211,19 @@ impl Goal {
                 let mut page = Page::new(
                     "Final review",
                     &opening(&format!(
-                        "Check the tasks together, as one change, against {proposal}."
+                        "Check the tasks together, as one change, against {proposal}. One repair takes all your \
+                         findings, and may change any task's files."
                     )),
                 );
-                let failed = self.unexplained_failure()?;
-                page.section(
-                    "Verification has failed; find the cause",
-                    &failed
-                        .map(|it| format!("`{}`: {}", it.command, it.summary.unwrap_or_default()))
-                        .unwrap_or_default(),
-                );
+                if let Some((failed, is_current)) = self.unexplained_failure()? {
+                    let heading = if is_current {
+                        "Verification has failed; find the cause"
+                    } else {
+                        "Verification has failed, and the files have changed since; check that it is mended"
+                    };
+                    let summary = failed.summary.unwrap_or_default();
+                    page.section(heading, &format!("`{}`: {summary}", failed.command));
+                }
                 page
             }
         };

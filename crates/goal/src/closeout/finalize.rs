@@ -75,7 +75,12 @@ impl Goal {
             notes.extend(self.own_review_note());
             return notes;
         };
-        let run = format!("The last verification, `{}` ({}),", last.command, last.status);
+        let run = format!(
+            "The last verification, `{}` ({}{}),",
+            last.command,
+            last.status,
+            last.reported_cause()
+        );
         let mut notes = vec![if last.is_engine_run() {
             format!("{run} was run by ospec.")
         } else {

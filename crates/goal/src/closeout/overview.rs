@@ -3,10 +3,11 @@
 use std::fmt;
 
 use loopgate_change::Result;
+use loopgate_core::text;
 
-use super::Advice;
 use super::facts::Facts;
 use super::report::section;
+use super::{Advice, PROPOSAL, Stage};
 use crate::{Goal, Status};
 
 /// Where a goal stands. Its `Display` is the long form.
@@ -49,6 +50,12 @@ impl Goal {
         } else {
             format!("at {stage}")
         }];
+        if !facts.decisions.is_empty() {
+            parts.push(format!("the user has yet to decide {}", text::listed(&facts.decisions)));
+        }
+        if stage == Stage::ReadyToFinish {
+            parts.extend(self.desk.unticked_in(PROPOSAL));
+        }
         let loop_state = self.loop_state()?;
         if loop_state.status != Status::Idle {
             parts.push(format!("its loop is {}", loop_state.status));

@@ -153,6 +153,9 @@ impl Goal {
         if let Some(failure) = facts.side.tdd.as_ref().or(facts.side.debug.as_ref()) {
             return at(Stage::Blocked, failure.clone());
         }
+        if self.desk.unticked_in(PROPOSAL).is_some() {
+            return at(Stage::ReadyToFinish, self.closing_advice());
+        }
         let finalize = self.command("finalize");
         at(Stage::ReadyToFinish, format!("Run `{finalize}`; commit only after that."))
     }

@@ -143,6 +143,13 @@ impl Record {
         self.outcome.engine_run == Some(true)
     }
 
+    /// What a verifier has said of a failure that we did not see, as the end of a sentence.
+    pub(crate) fn reported_cause(&self) -> String {
+        let cause =
+            self.summary.as_deref().filter(|_| self.status.is_failure() && !self.is_engine_run());
+        cause.map(|it| format!(": {}", text::head(text::first_line(it), 200))).unwrap_or_default()
+    }
+
     fn is_pass(&self) -> bool {
         self.status == VerificationStatus::Passed
     }
@@ -236,13 +243,15 @@ impl Goal {
     }
 
     /// The latest failure, unless it is of other files and a later run has been recorded.
-    pub(crate) fn unexplained_failure(&self) -> Result<Option<Record>> {
+    ///
+    /// It comes with whether it is of the present files.
+    pub(crate) fn unexplained_failure(&self) -> Result<Option<(Record, bool)>> {
         let mut records: Vec<Record> = JOURNAL.read(&self.desk)?;
         let Some(at) = records.iter().rposition(|it| it.status.is_failure()) else {
             return Ok(None);
         };
-        let stands = at + 1 == records.len() || records[at].tree.is_same(&self.tree()?);
-        Ok(stands.then(|| records.swap_remove(at)))
+        let is_current = records[at].tree.is_same(&self.tree()?);
+        Ok((is_current || at + 1 == records.len()).then(|| (records.swap_remove(at), is_current)))
     }
 
     /// Brings the status in `verification-evidence.json` up to date.

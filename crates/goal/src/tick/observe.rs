@@ -181,7 +181,15 @@ impl Goal {
             Kind::PlanningRepair => None,
             Kind::Verification => {
                 let failed = self.verification()?.last.filter(|it| it.status.is_failure());
-                failed.map(|it| format!("{} recorded {} for `{}`", item.id, it.status, it.command))
+                failed.map(|it| {
+                    format!(
+                        "{} recorded {} for `{}`{}",
+                        item.id,
+                        it.status,
+                        it.command,
+                        it.reported_cause()
+                    )
+                })
             }
             Kind::PlanningReview | Kind::TaskReview | Kind::FinalReview => {
                 let Some(scope) = self.scope_of(item)? else { return Ok(None) };
