@@ -65,6 +65,7 @@ const PURE_LIBRARIES: &[&str] = &[
     "blake3",
     "camino",
     "encoding_rs",
+    "foldhash",
     "globset",
     "jiff",
     "jsonptr",
