@@ -10,28 +10,27 @@ use crate::proofs::VerificationStatus;
 use crate::{Goal, Scope};
 
 /// From when a check can be expected to pass.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 enum Due {
-    #[default]
     Always,
     AfterTasks,
     AfterFinalReview,
 }
 
 #[derive(Default)]
-pub(super) struct Checks {
-    made: Vec<(Check, Due)>,
-    /// That of the checks which are added next.
-    due: Due,
-}
+pub(super) struct Checks(Vec<(Check, Due)>);
 
 impl Checks {
     fn add(&mut self, name: impl Into<String>, fine: &str, failure: Option<String>) {
-        self.extend([Check::unless(name, failure, fine)]);
+        self.add_due(Due::Always, name, fine, failure);
+    }
+
+    fn add_due(&mut self, due: Due, name: impl Into<String>, fine: &str, failure: Option<String>) {
+        self.0.push((Check::unless(name, failure, fine), due));
     }
 
     fn extend(&mut self, checks: impl IntoIterator<Item = Check>) {
-        self.made.extend(checks.into_iter().map(|check| (check, self.due)));
+        self.0.extend(checks.into_iter().map(|check| (check, Due::Always)));
     }
 
     /// The failures that do not just wait for the tasks or the final review.
@@ -42,7 +41,7 @@ impl Checks {
             Due::AfterTasks => are_tasks_done,
             Due::AfterFinalReview => are_tasks_done && facts.final_review.decision.is_approved(),
         };
-        let failures = self.made.into_iter().filter(|(it, due)| it.has_failed() && is_due(*due));
+        let failures = self.0.into_iter().filter(|(it, due)| it.has_failed() && is_due(*due));
         failures.map(|(check, _)| check).collect()
     }
 }
@@ -51,7 +50,7 @@ impl Goal {
     /// Syncs, and then makes every check of `ospec verify`.
     pub fn checks(&mut self) -> Result<Vec<Check>> {
         let (facts, _) = self.synced()?;
-        let mut checks: Vec<_> = self.checks_of(&facts)?.made.into_iter().map(|it| it.0).collect();
+        let mut checks: Vec<_> = self.checks_of(&facts)?.0.into_iter().map(|it| it.0).collect();
         // What `finalize` would go on to refuse, or to remark on.
         if let Some(open) = self.desk.unticked_in(PROPOSAL) {
             let message = format!("{open}; `ospec finalize` needs each ticked");
@@ -87,25 +86,31 @@ impl Goal {
             checks.add("task-graph.json.optional_steps", "every activated step is listed", failure);
             self.check_graph(facts, graph, &mut checks)?;
         }
-        checks.due = Due::Always;
         checks.add("goal.planning_preflight", "both are current", self.preflight_obstacle()?);
 
-        checks.due = Due::AfterTasks;
         let review = &facts.final_review;
         let remedy = self.review_remedy(None, review)?;
         let is_missing = !self.desk.exists(FINAL_REVIEW)?;
         let failure = (is_missing || !review.decision.is_approved()).then(|| remedy.clone());
-        checks.add("final-review.md.decision", "it approves", failure);
+        checks.add_due(Due::AfterTasks, "final-review.md.decision", "it approves", failure);
         let failure = (is_missing || review.void_because.is_some()).then_some(remedy);
-        checks.add("goal.final_review.freshness", "nothing has voided it", failure);
+        checks.add_due(
+            Due::AfterTasks,
+            "goal.final_review.freshness",
+            "nothing has voided it",
+            failure,
+        );
 
-        checks.due = Due::AfterFinalReview;
         let failure = "it follows the tasks and the final review; finish those first";
         let failure = (!facts.workers().are_done()).then(|| failure.to_owned());
-        checks.add("worker-status.md", "all four roles are done", failure);
+        checks.add_due(
+            Due::AfterFinalReview,
+            "worker-status.md",
+            "all four roles are done",
+            failure,
+        );
         self.check_verification(facts, &mut checks)?;
 
-        checks.due = Due::Always;
         checks.add("goal.tdd_evidence", "none ends badly", facts.side.tdd.clone());
         checks.add("goal.debug_evidence", "none ends badly", facts.side.debug.clone());
         Ok(checks)
@@ -117,11 +122,11 @@ impl Goal {
         let failure = (!problems.is_empty()).then(|| format!("correct {GRAPH}: {problems}"));
         checks.add("task-graph.json.tasks", "it is well formed", failure);
 
-        checks.due = Due::AfterTasks;
         let (accepted, total) = (facts.reconciled.accepted, facts.reconciled.total);
         let then = self.tick_or("execute next")?;
         let failure = format!("{accepted} of {total} tasks are done and approved; run `{then}`");
-        checks.add(
+        checks.add_due(
+            Due::AfterTasks,
             "task-graph.json.status",
             "it is completed",
             (!facts.is_implemented()).then_some(failure),
@@ -138,7 +143,12 @@ impl Goal {
                 }
                 None => None,
             };
-            checks.add(format!("goal.task_review.{}.freshness", task.id), "it holds", failure);
+            checks.add_due(
+                Due::AfterTasks,
+                format!("goal.task_review.{}.freshness", task.id),
+                "it holds",
+                failure,
+            );
         }
         Ok(())
     }
@@ -163,12 +173,22 @@ impl Goal {
             )),
         };
         let has_passed = failure.is_none();
-        checks.add("goal.verification_evidence", "the last run passed", failure);
+        checks.add_due(
+            Due::AfterFinalReview,
+            "goal.verification_evidence",
+            "the last run passed",
+            failure,
+        );
         if has_passed {
             let failure =
                 format!("the pass does not count for the present files and commit; run `{run}`");
             let failure = (!verification.is_fresh_pass).then_some(failure);
-            checks.add("goal.verification_evidence.freshness", "nothing changed after it", failure);
+            checks.add_due(
+                Due::AfterFinalReview,
+                "goal.verification_evidence.freshness",
+                "nothing changed after it",
+                failure,
+            );
         }
         let flags: String =
             verification.unmet.iter().map(|id| format!(" --satisfies {}", quote(id))).collect();
@@ -176,7 +196,8 @@ impl Goal {
         let failure = format!(
             "no fresh pass satisfies {unmet}; once the command covers it, or a manual one is seen to hold, run `{run}{flags}`"
         );
-        checks.add(
+        checks.add_due(
+            Due::AfterFinalReview,
             "goal.verification_requirements",
             "all are met",
             (!flags.is_empty()).then_some(failure),
