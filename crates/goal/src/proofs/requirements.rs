@@ -1,7 +1,5 @@
 //! Kinds of verification that the user asked for by name.
 
-use std::collections::BTreeSet;
-
 use loopgate_change::{Result, refuse};
 use loopgate_core::json::Unknown;
 use loopgate_core::{Timestamp, text};
@@ -36,8 +34,8 @@ loopgate_core::words! {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Requirement {
-    pub(super) id: String,
+pub(crate) struct Requirement {
+    pub(crate) id: String,
     kind: Option<String>,
     description: Option<String>,
     required: Option<bool>,
@@ -50,6 +48,17 @@ pub(super) struct Requirement {
 impl Requirement {
     pub(super) fn is_required(&self) -> bool {
         self.required != Some(false)
+    }
+
+    /// Whether it is checked by hand, so that no run of a command can show it.
+    pub(crate) fn is_manual(&self) -> bool {
+        self.kind.as_deref().and_then(|kind| kind.parse().ok()) == Some(RequirementKind::Manual)
+    }
+
+    /// Its line in a list, with the start of its description.
+    pub(crate) fn line(&self) -> String {
+        let about = text::first_line(self.description.as_deref().unwrap_or_default());
+        format!("- {}: {}", self.id, text::head(about, LISTED_CHARS))
     }
 }
 
@@ -66,26 +75,8 @@ struct Requirements {
 }
 
 impl Goal {
-    pub(super) fn requirements(&self) -> Result<Vec<Requirement>> {
+    pub(crate) fn requirements(&self) -> Result<Vec<Requirement>> {
         Ok(self.desk.read::<Requirements>(files::REQUIREMENTS)?.unwrap_or_default().requirements)
-    }
-
-    /// The ids of those that are checked by hand, which no run of a command can show.
-    pub(crate) fn manual_requirements(&self) -> Result<BTreeSet<String>> {
-        let kind = |it: &Requirement| it.kind.as_deref()?.parse().ok();
-        let all = self.requirements()?.into_iter();
-        Ok(all.filter(|it| kind(it) == Some(RequirementKind::Manual)).map(|it| it.id).collect())
-    }
-
-    /// A line for each of the requirements `ids`, with the start of its description.
-    pub(crate) fn list_requirements(&self, ids: &[String]) -> Result<String> {
-        let line = |it: &Requirement| {
-            let about = text::first_line(it.description.as_deref().unwrap_or_default());
-            format!("- {}: {}", it.id, text::head(about, LISTED_CHARS))
-        };
-        let all = self.requirements()?;
-        let lines: Vec<_> = all.iter().filter(|it| ids.contains(&it.id)).map(line).collect();
-        Ok(lines.join("\n"))
     }
 
     /// Adds a requirement, or replaces the one that has this id.

@@ -216,11 +216,13 @@ impl Goal {
         };
         let counted = || records.iter().enumerate().filter(counts).map(|(_, record)| record);
         let met: BTreeSet<_> = counted().flat_map(|it| &it.satisfies).collect();
-        let required = self.requirements()?.into_iter().filter(|it| it.is_required());
         let seen = counted().filter(|it| it.is_engine_run());
-        let manual = self.manual_requirements()?;
-        let seen = seen.flat_map(|it| &it.satisfies).filter(|id| !manual.contains(*id));
-        let seen: BTreeSet<_> = seen.collect();
+        let mut seen: BTreeSet<_> = seen.flat_map(|it| &it.satisfies).collect();
+        let requirements = self.requirements()?;
+        for manual in requirements.iter().filter(|it| it.is_manual()) {
+            seen.remove(&manual.id);
+        }
+        let required = requirements.into_iter().filter(|it| it.is_required());
         Ok(Verification {
             only_reported: met.difference(&seen).map(|id| (*id).clone()).collect(),
             is_fresh_pass: records.iter().enumerate().next_back().as_ref().is_some_and(counts),

@@ -17,11 +17,11 @@ impl Goal {
         let bound =
             format!("--loop-action {} --action-item {id} --executor <child-id>", issue.action);
 
-        let (unmet, manual) = (self.verification()?.unmet, self.manual_requirements()?);
-        let (by_hand, by_tests): (Vec<_>, Vec<_>) =
-            unmet.iter().partition(|id| manual.contains(*id));
+        let (unmet, mut open) = (self.verification()?.unmet, self.requirements()?);
+        open.retain(|it| unmet.contains(&it.id));
+        let (by_hand, by_tests): (Vec<_>, Vec<_>) = open.iter().partition(|it| it.is_manual());
         let satisfies =
-            String::from_iter(by_tests.iter().map(|id| format!(" --satisfies {}", quote(id))));
+            String::from_iter(by_tests.iter().map(|it| format!(" --satisfies {}", quote(&it.id))));
         let mut orders = vec![format!(
             "Tick the boxes in the packet that you see to hold; proposal.md lies beside it. \
              Finish by having ospec run the tests and record how they went, pass or fail:\n\
@@ -32,12 +32,13 @@ impl Goal {
             "For <child-id> put the id that `{}` shows in parentheses after {id}. If it shows none, wait and look again.",
             self.command("loop status")
         ));
-        if unmet.is_empty() {
+        if open.is_empty() {
             orders.push("No requirement is open, so give no --satisfies.".to_owned());
         } else {
             let file = self.desk.absolute(files::REQUIREMENTS);
             orders.push(format!("The requirements are in {file}."));
-            issue.details = format!("\nThe open ones:\n{}", self.list_requirements(&unmet)?);
+            let lines: Vec<_> = open.iter().map(|it| it.line()).collect();
+            issue.details = format!("\nThe open ones:\n{}", lines.join("\n"));
         }
         if !by_tests.is_empty() {
             orders.push("Drop the --satisfies of any that the tests do not show.".to_owned());
@@ -46,7 +47,7 @@ impl Goal {
             orders.push(format!(
                 "First check these by hand, and add `--satisfies ID` for each: {}. If one does not hold, finish with this instead:\n\
                  {verify} --status FAILED --summary \"<what you saw>\" {bound}",
-                text::listed(by_hand)
+                text::listed(by_hand.iter().map(|it| &it.id))
             ));
         }
         issue.ending = orders.join("\n");
