@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use loopgate_core::{Name, RelPath, TaskId, Timestamp};
 use loopgate_gate::Parked;
+use loopgate_store::View;
 use serde::Serialize;
 
 use crate::{Folder, Queue, Result, Task};
@@ -162,11 +163,11 @@ impl Queue {
             .map(|name| format!("{aside}/{name} was set aside"))
             .collect();
         for folder in Folder::ALL.iter().map(|folder| self.layout.folder(*folder)) {
-            let errors = view
-                .names(&folder)?
-                .into_iter()
-                .filter_map(|name| view.get::<Task>(&folder.json(name)).err());
-            damage.extend(errors.map(|error| error.to_string()));
+            let fault = |view: &View, name: &String| {
+                view.get::<Task>(&folder.json(name)).err().map(|error| error.to_string())
+            };
+            let faults = self.store.read_each(self.layout.home(), &view.names(&folder)?, fault)?;
+            damage.extend(faults.into_iter().flatten());
         }
         Ok(damage)
     }

@@ -31,7 +31,7 @@ mod transaction;
 use std::{sync::Arc, time::Duration};
 
 use camino::Utf8PathBuf;
-use loopgate_core::{RelPath, Timestamp};
+use loopgate_core::{RelPath, Timestamp, parallel};
 
 pub use backend::{Backend, Bell, LockGuard, Modified, Reader, Writer, free_name};
 pub use changes::{Change, Changes};
@@ -40,6 +40,11 @@ pub use transaction::{Transaction, Tree, View};
 
 /// How long a writer waits for another before it gives up.
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Fewer items than this are read before another thread has started.
+const ITEMS_PER_READER: usize = 64;
+/// Readers spend much of their time waiting for the disk, so they may outnumber the cores.
+const MOST_READERS: usize = 4;
 
 /// A root that holds documents. Clones share it.
 #[derive(Clone)]
@@ -89,6 +94,27 @@ impl Store {
     /// Opens `scope` for reading.
     pub fn view(&self, scope: &RelPath) -> Result<View> {
         Ok(View::new(self.0.read(scope)?))
+    }
+
+    /// What `read` finds in `scope` for each of `items`, in their order. Many are shared among threads.
+    pub fn read_each<I: Sync, O: Send>(
+        &self,
+        scope: &RelPath,
+        items: &[I],
+        read: impl Fn(&View, &I) -> O + Sync,
+    ) -> Result<Vec<O>> {
+        // Each reader would take one of a server's sessions, which all machines share.
+        let most = if self.is_shared() { 1 } else { MOST_READERS };
+        let shares = Vec::from_iter(items.chunks(ITEMS_PER_READER));
+        let read_share = |share: &&[I]| -> Result<Vec<O>> {
+            let view = self.view(scope)?;
+            Ok(share.iter().map(|item| read(&view, item)).collect())
+        };
+        let mut found = Vec::with_capacity(items.len());
+        for share in parallel::map(&shares, most, || read_share) {
+            found.extend(share?);
+        }
+        Ok(found)
     }
 
     /// Opens `scope` for a transaction that takes no lock, and whose commit writes nothing.
