@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loopgate_core::json;
+use loopgate_core::{json, parallel};
 use serde::Serialize;
 
 use crate::board::newest;
@@ -30,10 +30,11 @@ fn fits(room: &mut usize, part: &impl Serialize) -> bool {
 impl Survey<'_> {
     /// The name and content of each file of an export.
     pub fn export(&self) -> [(&'static str, Vec<u8>); 2] {
-        [
-            ("index.html", page::exported(&self.exported()).into_bytes()),
-            ("projection.json", json::render(&self.projection(&Filter::default()))),
-        ]
+        let (projection, page) = parallel::at_once(
+            || json::render(&self.projection(&Filter::default())),
+            || page::exported(&self.exported()).into_bytes(),
+        );
+        [("index.html", page), ("projection.json", projection)]
     }
 
     fn exported(&self) -> Exported {
@@ -51,7 +52,8 @@ impl Survey<'_> {
         room -= for_rows;
         let (mut details, mut run_names) = (BTreeMap::new(), BTreeMap::new());
         for it in needy.chain(latest.iter().copied().take(MOST_DETAILS)) {
-            let key = self.redactor.text(&format!("{}/{}", it.queue.name(), it.task.id));
+            let key = format!("{}/{}", it.queue.name(), it.task.id);
+            let key = self.redactor.text(&key).into_owned();
             if details.contains_key(&key) {
                 continue;
             }

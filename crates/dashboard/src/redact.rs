@@ -1,7 +1,9 @@
 //! The one way out: every answer passes through here, and loses its secrets.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use loopgate_core::{Timestamp, text};
 use serde::Serialize;
 use serde_json::Value;
@@ -72,6 +74,17 @@ impl Shown {
     }
 }
 
+/// Which names of members are secret. The rows of a list repeat theirs, so each is judged once.
+#[derive(Default)]
+struct Names(HashMap<String, bool>);
+
+impl Names {
+    fn is_secret(&mut self, name: &str) -> bool {
+        let known = self.0.get(name).copied();
+        known.unwrap_or_else(|| *self.0.entry(name.to_owned()).or_insert(is_secret_name(name)))
+    }
+}
+
 pub(crate) struct Redactor {
     /// The longest first, since one may hold another.
     answers: Vec<String>,
@@ -88,22 +101,30 @@ impl Redactor {
 
     pub(crate) fn show(&self, document: &impl Serialize) -> Shown {
         let mut value = serde_json::to_value(document).expect("documents have a JSON form");
-        self.clean(&mut value);
+        self.clean(&mut value, &mut Names::default());
         Shown(value)
     }
 
-    pub(crate) fn text(&self, text: &str) -> String {
+    /// `text` without its secrets. Most texts have none, and are not copied.
+    pub(crate) fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if !self.answers.iter().any(|answer| text.contains(answer)) {
+            return scrub(text);
+        }
         let blank = |text: String, answer: &String| text.replace(answer, REDACTED);
-        scrub(&self.answers.iter().fold(text.to_owned(), blank)).into_owned()
+        scrub(&self.answers.iter().fold(text.to_owned(), blank)).into_owned().into()
     }
 
-    fn clean(&self, value: &mut Value) {
+    fn clean(&self, value: &mut Value, names: &mut Names) {
         match value {
             // A PIN that happens to be this year must not take the dates with it.
             Value::String(text)
                 if !self.answers.is_empty() && text.parse::<Timestamp>().is_ok() => {}
-            Value::String(text) => *text = self.text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.clean(item)),
+            Value::String(text) => {
+                if let Cow::Owned(clean) = self.text(text) {
+                    *text = clean;
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.clean(item, names)),
             Value::Object(members) => {
                 // As in `{"name": "API_KEY", "value": "…"}`.
                 let mut labels =
@@ -112,10 +133,10 @@ impl Redactor {
                 for (name, member) in members.iter_mut() {
                     let is_header = member.as_str().is_some_and(|text| text.contains(' '))
                         && name.eq_ignore_ascii_case("authorization");
-                    if is_header || is_secret_pair && name == "value" || is_secret_name(name) {
+                    if is_header || is_secret_pair && name == "value" || names.is_secret(name) {
                         *member = REDACTED.into();
                     } else {
-                        self.clean(member);
+                        self.clean(member, names);
                     }
                 }
                 members.sort_keys();

@@ -77,7 +77,10 @@ async fn tasks(site: Here, Query(filter): Query<Filter>, Query(paging): Query<Pa
 async fn task(site: Here, Path((queue, id)): Path<(String, String)>) -> Response {
     answer(site, move |survey| match survey.task(&queue, &id) {
         Ok(task) => found(survey, task),
-        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, survey.redactor.text(&error.to_string()))
+        Err(error) => (
+            StatusCode::INTERNAL_SERVER_ERROR,
+            survey.redactor.text(&error.to_string()).into_owned(),
+        )
             .into_response(),
     })
     .await

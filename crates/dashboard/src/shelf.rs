@@ -19,13 +19,26 @@ pub(crate) type Shelves = BTreeMap<Folder, Shelf>;
 pub(crate) struct Shelf {
     /// The folder's stamp when the files were last checked, and when that was.
     swept: Option<(Option<Modified>, Timestamp)>,
-    files: Vec<File>,
+    /// By file name.
+    files: BTreeMap<String, Box<File>>,
 }
 
 struct File {
-    name: String,
     stamp: Option<Modified>,
     content: Result<TaskSummary, Warning>,
+}
+
+impl File {
+    /// Damage can be mended without touching the task's file, so it is never taken as known.
+    fn is_current(&self, stamp: Option<Modified>) -> bool {
+        self.stamp == stamp && self.content.as_ref().is_ok_and(|task| task.damage.is_none())
+    }
+}
+
+enum Look {
+    Unchanged,
+    Read(Box<File>),
+    Gone,
 }
 
 impl Shelf {
@@ -46,32 +59,37 @@ impl Shelf {
         if is_at_rest && self.swept.is_some_and(is_fresh) {
             return Ok(());
         }
-        let names = view.names(&path)?;
-        let mut known: BTreeMap<_, _> =
-            self.files.drain(..).map(|file| (file.name, (file.stamp, file.content))).collect();
-        for name in names {
-            let file = path.json(&name);
+        let names = Vec::from_iter(view.names(&path)?.into_iter().map(|name| name + ".json"));
+        let root = workspace.root();
+        let look = |view: &View, name: &String| {
+            let file = path.join(name);
             let stamp = view.modified(&file).ok().flatten();
-            // Damage can be mended without touching the task's file, so it is never taken as known.
-            let content = match known.remove(&name) {
-                Some((seen, Ok(task))) if seen == stamp && task.damage.is_none() => Some(Ok(task)),
-                _ => TaskSummary::read(workspace, queue, view, folder, &file)
-                    .map_err(|error| Warning::damage(&file, &error))
-                    .transpose(),
-            };
-            self.files.extend(content.map(|content| File { name, stamp, content }));
-        }
+            if self.files.get(name).is_some_and(|known| known.is_current(stamp)) {
+                return Look::Unchanged;
+            }
+            let read = TaskSummary::read(root, queue, view, folder, &file);
+            let content = read.map_err(|error| Warning::damage(&file, &error)).transpose();
+            content.map_or(Look::Gone, |content| Look::Read(File { stamp, content }.into()))
+        };
+        let looks = workspace.store().read_each(queue.layout().home(), &names, look)?;
+        let mut known = std::mem::take(&mut self.files);
+        let files = names.into_iter().zip(looks).filter_map(|(name, look)| match look {
+            Look::Unchanged => known.remove_entry(&name),
+            Look::Read(file) => Some((name, file)),
+            Look::Gone => None,
+        });
+        self.files = files.collect();
         self.swept = Some((stamp, now));
         Ok(())
     }
 
     pub(crate) fn tasks(&self) -> impl Iterator<Item = &TaskSummary> {
-        self.files.iter().filter_map(|file| file.content.as_ref().ok())
+        self.files.values().filter_map(|file| file.content.as_ref().ok())
     }
 
     pub(crate) fn damage(&self) -> impl Iterator<Item = &Warning> {
         self.files
-            .iter()
+            .values()
             .filter_map(|file| file.content.as_ref().map_or_else(Some, |task| task.damage.as_ref()))
     }
 }

@@ -1,13 +1,13 @@
 //! As much of a task as is worth keeping in memory, and the state that it is in.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use loopgate_core::json::Opaque;
 use loopgate_core::lease::Lease;
 use loopgate_core::{RelPath, TaskId, Timestamp, text};
 use loopgate_gate::{GateId, Parked, WaitKind};
 use loopgate_planning::ProvedBy;
 use loopgate_queue::{Folder, Queue, Status, Task};
-use loopgate_runner::{Questions, TaskFiles, Workspace};
+use loopgate_runner::{Questions, TaskFiles};
 use loopgate_store::{Result, View};
 use serde::Deserialize;
 
@@ -99,7 +99,7 @@ pub(crate) struct TaskSummary {
 impl TaskSummary {
     /// Nothing, if the task has moved on since its folder was listed.
     pub(crate) fn read(
-        workspace: &Workspace,
+        root: &Utf8Path,
         queue: &Queue,
         view: &View,
         folder: Folder,
@@ -111,34 +111,39 @@ impl TaskSummary {
         let id = named.unwrap_or_else(|| task.id.clone());
         let job: Option<Job> = task.member("job");
         let is_done = folder == Folder::Done;
-        let has_receipt = is_done && view.exists(&TaskFiles::new(queue.layout(), &id).receipt())?;
-        let is_told_by_run = folder == Folder::Failed || is_done && !(has_receipt && job.is_some());
+        let has_receipt = || view.exists(&TaskFiles::new(queue.layout(), &id).receipt());
+        let is_proved_job = is_done && job.is_some() && has_receipt()?;
+        let is_told_by_run = folder == Folder::Failed || is_done && !is_proved_job;
         let run =
             task.run_path.as_ref().filter(|_| is_told_by_run).map(|path| {
                 view.get::<LastRun>(path).map_err(|error| Warning::damage(path, &error))
             });
         let (run, damage) = match run.transpose() {
-            Ok(run) => (run.flatten().unwrap_or_default(), None),
-            Err(damage) => (LastRun::default(), Some(damage)),
+            Ok(run) => (run.flatten(), None),
+            Err(damage) => (None, Some(damage)),
         };
+        // A receipt is of a worktree's patch, so a run with none spares the look for one.
+        let may_have_receipt = run.as_ref().is_none_or(|run| run.worktree.is_some());
+        let run = run.unwrap_or_default();
         let judged = run.final_judgement.unwrap_or_default();
         let is_proved = judged.proved_by == Some(ProvedBy::Engine)
             && matches!(&*judged.outcome, "ready_to_apply" | "ready_for_human_review");
+        let verified =
+            is_done && (is_proved_job || is_proved || may_have_receipt && has_receipt()?);
         let is_waiting = folder == Folder::Waiting;
         let parked = is_waiting.then(|| task.members.get::<Parked>(Parked::MEMBER).ok()?).flatten();
         let parked = parked.filter(|parked| parked.signal().is_none());
         let times = ["canceledAt", "waitingSince", "humanApprovedAt"].map(|name| task.member(name));
         let times = times.into_iter().chain([parked.as_ref().map(|parked| parked.parked_at)]);
         let title = if task.title.is_empty() { text::first_line(&task.body) } else { &task.title };
-        let worktree =
-            run.worktree.and_then(|worktree| Some(workspace.root().join(worktree.path?)));
+        let worktree = run.worktree.and_then(|worktree| Some(root.join(worktree.path?)));
         Ok(Some(Self {
             id,
             folder,
             title: title.to_owned(),
             status: task.status(),
             status_word: task.status_word().to_owned(),
-            verified: is_done && (has_receipt || is_proved),
+            verified,
             rounds: task.attempts.unwrap_or(0),
             updated_at: times.fold(task.moved_at(), Option::max),
             spend: task.member::<Account>("account").unwrap_or_default().usage.into(),

@@ -73,6 +73,22 @@ fn a_new_task_shows_at_once_and_an_edit_within_a_sweep() {
 }
 
 #[test]
+fn a_receipt_verifies_a_task_that_may_have_had_a_worktree() {
+    let runs = [(json!({ "worktree": { "path": "gone" } }), 1), (json!(null), 1), (json!({}), 0)];
+    for (run, verified) in runs {
+        let mut scene = Scene::new();
+        let task = json!({ "id": "a", "body": "A", "runPath": "runtime/loops/q/runs/a.json" });
+        let files = [("done/a", task), ("runs/a", run), ("tasks/a/receipt", json!({}))];
+        for (name, content) in files.iter().filter(|(_, content)| !content.is_null()) {
+            let file = scene.folder.path().join(format!("runtime/loops/q/{name}.json"));
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, content.to_string()).unwrap();
+        }
+        assert_eq!(scene.board(Millis(0)).totals.verified, verified);
+    }
+}
+
+#[test]
 fn the_tag_follows_the_content_and_not_the_time() {
     let mut scene = Scene::new();
     let tag = |scene: &mut Scene, later| scene.dashboard.survey(Some(at(later))).board().tag();
