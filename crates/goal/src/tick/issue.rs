@@ -17,10 +17,21 @@ pub(super) struct Issue<'a> {
     pub(super) action: String,
     pub(super) number: u64,
     adapter: Unknown,
-    /// How to finish, which is never cut from a prompt.
+}
+
+/// What the prompts of a batch say after they have named the packet.
+pub(super) struct Orders {
+    /// How to finish, which is never cut.
     pub(super) ending: String,
     /// What follows that, as far as there is room.
     pub(super) details: String,
+}
+
+impl Orders {
+    fn in_packet() -> Self {
+        let ending = "Finish only as the packet's last section says.".to_owned();
+        Self { ending, details: String::new() }
+    }
 }
 
 /// What a pending batch repeats of its first item.
@@ -60,15 +71,9 @@ impl Goal {
         diagnostics.serial_bottleneck = self.is_bottleneck(&work)?;
         state.iteration += 1;
         let action = format!("loop-action-{}-{}", state.iteration, now.as_millis());
-        let mut issue = Issue {
-            config,
-            action,
-            number: state.iteration,
-            adapter: Unknown::of(&adapter),
-            ending: "Finish only as the packet's last section says.".to_owned(),
-            details: String::new(),
-        };
-        let (phase, mut items) = self.items(work, count, &mut issue, state)?;
+        let issue =
+            Issue { config, action, number: state.iteration, adapter: Unknown::of(&adapter) };
+        let (phase, mut items, orders) = self.items(work, count, &issue, state)?;
 
         let kind = items.first().map(|item| item.kind).unwrap_or_default();
         let limits = &config.efficiency;
@@ -88,7 +93,7 @@ impl Goal {
             let lease = ItemState::issue(&item.id, now, Millis::minutes(minutes.into()), share);
             (item.token_allowance, item.heartbeat_due_at, item.absolute_expires_at) =
                 (share, lease.heartbeat_due_at, lease.absolute_expires_at);
-            self.address(item, &issue);
+            self.address(item, &issue, &orders);
             item_states.push(lease);
         }
         let details = items.first().map(|first| {
@@ -133,10 +138,10 @@ impl Goal {
         &mut self,
         work: Work,
         count: usize,
-        issue: &mut Issue,
+        issue: &Issue,
         state: &mut LoopState,
-    ) -> Result<(Phase, Vec<Item>)> {
-        Ok(match work {
+    ) -> Result<(Phase, Vec<Item>, Orders)> {
+        let (phase, items) = match work {
             Work::Reviews(scopes, _) => {
                 let phase = if scopes == [Scope::Planning] { Phase::Plan } else { Phase::Act };
                 (
@@ -190,9 +195,11 @@ impl Goal {
             }
             Work::Verification(failing) => {
                 state.last_feedback = Some(failing);
-                (Phase::Verify, vec![self.verification_item(issue)?])
+                let (item, orders) = self.verification_item(issue)?;
+                return Ok((Phase::Verify, vec![item], orders));
             }
-        })
+        };
+        Ok((phase, items, Orders::in_packet()))
     }
 
     pub(super) fn item(&self, packet: &str, evidence: &str) -> Item {
@@ -239,7 +246,7 @@ impl Goal {
     }
 
     /// Gives an item its commands and its prompt. The commands are never cut.
-    fn address(&self, item: &mut Item, issue: &Issue) {
+    fn address(&self, item: &mut Item, issue: &Issue, Orders { ending, details }: &Orders) {
         let (config, own) =
             (issue.config, format!("--action-item {} --executor <child-id>", quote(&item.id)));
         item.heartbeat_command = format!("{} {own}", self.command("loop heartbeat"));
@@ -257,7 +264,7 @@ impl Goal {
             _ if config.efficiency.fresh_context => "a fresh, isolated context",
             _ => "this or a fresh context",
         };
-        let orders = format!("\nPacket: {}\n{}", item.packet_path, issue.ending);
+        let orders = format!("\nPacket: {}\n{ending}", item.packet_path);
         let allowance = item
             .token_allowance
             .map(|tokens| format!(" Use at most {tokens} tokens."))
@@ -278,7 +285,7 @@ impl Goal {
         let room = (config.efficiency.prompt_max_chars as usize)
             .saturating_sub(orders.chars().count() + record.chars().count());
         let advice = text::head(&advice, room);
-        let details = text::head(&issue.details, room - advice.chars().count());
+        let details = text::head(details, room - advice.chars().count());
         item.prompt = format!("{advice}{orders}{details}{record}");
     }
 }

@@ -4,11 +4,11 @@ use loopgate_change::Result;
 use loopgate_core::text;
 use loopgate_papers::quote;
 
-use super::issue::Issue;
+use super::issue::{Issue, Orders};
 use crate::{Goal, Item, Kind, files};
 
 impl Goal {
-    pub(super) fn verification_item(&mut self, issue: &mut Issue) -> Result<Item> {
+    pub(super) fn verification_item(&mut self, issue: &Issue) -> Result<(Item, Orders)> {
         let id = format!("verify-{}", issue.number);
         let tests = &issue.config.stop_conditions.test_commands;
         let expected = (!tests.is_empty()).then(|| tests.join(" && "));
@@ -32,13 +32,14 @@ impl Goal {
             "For <child-id> put the id that `{}` shows in parentheses after {id}. If it shows none, wait and look again.",
             self.command("loop status")
         ));
+        let mut details = String::new();
         if open.is_empty() {
             orders.push("No requirement is open, so give no --satisfies.".to_owned());
         } else {
             let file = self.desk.absolute(files::REQUIREMENTS);
             orders.push(format!("The requirements are in {file}."));
             let lines: Vec<_> = open.iter().map(|it| it.line()).collect();
-            issue.details = format!("\nThe open ones:\n{}", lines.join("\n"));
+            details = format!("\nThe open ones:\n{}", lines.join("\n"));
         }
         if !by_tests.is_empty() {
             orders.push("Drop the --satisfies of any that the tests do not show.".to_owned());
@@ -46,11 +47,11 @@ impl Goal {
         if !by_hand.is_empty() {
             orders.push(format!(
                 "First check these by hand, and add `--satisfies ID` for each: {}. If one does not hold, finish with this instead:\n\
-                 {verify} --status FAILED --summary \"<what you saw>\" {bound}",
+                 {verify} --status FAILED --summary \"By hand: <its id, and what you saw>\" {bound}",
                 text::listed(by_hand.iter().map(|it| &it.id))
             ));
         }
-        issue.ending = orders.join("\n");
+        let orders = Orders { ending: orders.join("\n"), details };
 
         let mut item = Item {
             kind: Kind::Verification,
@@ -63,6 +64,6 @@ impl Goal {
             "verificationBinding",
             &self.bind_verification(&issue.action, &id, expected.as_deref())?,
         );
-        Ok(Item { id, verification_command: expected, ..item })
+        Ok((Item { id, verification_command: expected, ..item }, orders))
     }
 }
