@@ -102,6 +102,7 @@ impl Goal {
             ),
         );
         let repair = dispatch.repair_context.as_ref();
+        let targets = repair.map_or(&task.target_files, |it| &it.repair_scope);
         let earlier = task.depends_on.iter().filter_map(|id| graph.task(id)).map(|it| {
             let (title, targets) = (text::first_line(&it.title), text::listed(&it.target_files));
             let interfaces = String::from_iter(it.interfaces.iter().map(|it| format!("\n- {it}")));
@@ -112,7 +113,7 @@ impl Goal {
             .list("Constraints", graph.global_constraints())
             .list("What the user has decided", answers(&self.desk)?)
             .list("Interfaces", &task.interfaces)
-            .list("Target files", repair.map_or(&task.target_files, |it| &it.repair_scope))
+            .list("Target files", targets)
             .list("Documents to update", &task.documentation_updates)
             .section(
                 "Findings to repair",
@@ -125,13 +126,19 @@ impl Goal {
                 text::counted(strategy.prior_rounds, "round")
             ));
         }
-        let unfinished = last.filter(|it| !it.is_done()).and_then(|it| it.summary.as_deref());
+        if let Some(unfinished) = last.filter(|it| !it.is_done()) {
+            let ending = unfinished.summary.as_deref().unwrap_or_default();
+            page.section("How the last attempt ended", ending).section(
+                "Files that it may have left half done; read them before you write",
+                &text::listed(self.dirty_among(targets)?),
+            );
+        }
         let wide = task.verification_commands.iter().filter(|line| rebuilds_everything(line));
         let retry =
             last.map(|_| self.retries_of(&task.id)).transpose()?.and_then(|mut all| all.pop());
         let reopened =
             retry.filter(|it| it.trigger == Some(Trigger::Manual)).and_then(|it| it.summary);
-        page.section("How the last attempt ended", unfinished.unwrap_or_default()).section("Why it is tried again", &reopened.unwrap_or_default())
+        page.section("Why it is tried again", &reopened.unwrap_or_default())
             .list("Verification commands", task.verification_commands.iter().map(|line| format!("`{line}`")))
             .list("Warnings", wide.map(|line| format!("Warning: `{line}` names no service, so it rebuilds them all. Name the one that you changed.")))
             .section("Expected result", &task.expected_result)

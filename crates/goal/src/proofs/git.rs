@@ -51,6 +51,13 @@ impl Goal {
         Ok(self.git()?.and_then(|git| git.head.clone()))
     }
 
+    /// The files at or below `paths` that differ from the present commit.
+    pub(crate) fn dirty_among(&self, paths: &[String]) -> Result<Vec<&str>> {
+        let (wanted, dirty) = (Area::of(paths), self.git()?.into_iter().flat_map(|git| &git.dirty));
+        let files = dirty.map(|it| it.file.as_str());
+        Ok(files.filter(|file| wanted.holds(file) && !is_bytecode(file)).collect())
+    }
+
     /// For a reviewer: how `paths` differ from `base` or else `HEAD`, new files included.
     pub fn diff(&self, base: Option<&str>, paths: &[String]) -> Result<String> {
         let root = self.desk.change.project.root();
