@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use loopgate_core::{Timestamp, text};
 use serde::Serialize;
 use serde_json::Value;
@@ -74,17 +73,6 @@ impl Shown {
     }
 }
 
-/// Which names of members are secret. The rows of a list repeat theirs, so each is judged once.
-#[derive(Default)]
-struct Names(HashMap<String, bool>);
-
-impl Names {
-    fn is_secret(&mut self, name: &str) -> bool {
-        let known = self.0.get(name).copied();
-        known.unwrap_or_else(|| *self.0.entry(name.to_owned()).or_insert(is_secret_name(name)))
-    }
-}
-
 pub(crate) struct Redactor {
     /// The longest first, since one may hold another.
     answers: Vec<String>,
@@ -101,7 +89,7 @@ impl Redactor {
 
     pub(crate) fn show(&self, document: &impl Serialize) -> Shown {
         let mut value = serde_json::to_value(document).expect("documents have a JSON form");
-        self.clean(&mut value, &mut Names::default());
+        self.clean(&mut value);
         Shown(value)
     }
 
@@ -114,7 +102,7 @@ impl Redactor {
         scrub(&self.answers.iter().fold(text.to_owned(), blank)).into_owned().into()
     }
 
-    fn clean(&self, value: &mut Value, names: &mut Names) {
+    fn clean(&self, value: &mut Value) {
         match value {
             // A PIN that happens to be this year must not take the dates with it.
             Value::String(text)
@@ -124,7 +112,7 @@ impl Redactor {
                     *text = clean;
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.clean(item, names)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.clean(item)),
             Value::Object(members) => {
                 // As in `{"name": "API_KEY", "value": "…"}`.
                 let mut labels =
@@ -133,10 +121,10 @@ impl Redactor {
                 for (name, member) in members.iter_mut() {
                     let is_header = member.as_str().is_some_and(|text| text.contains(' '))
                         && name.eq_ignore_ascii_case("authorization");
-                    if is_header || is_secret_pair && name == "value" || names.is_secret(name) {
+                    if is_header || is_secret_pair && name == "value" || is_secret_name(name) {
                         *member = REDACTED.into();
                     } else {
-                        self.clean(member, names);
+                        self.clean(member);
                     }
                 }
                 members.sort_keys();
