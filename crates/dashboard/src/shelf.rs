@@ -19,7 +19,7 @@ pub(crate) type Shelves = BTreeMap<Folder, Shelf>;
 pub(crate) struct Shelf {
     /// The folder's stamp when the files were last checked, and when that was.
     swept: Option<(Option<Modified>, Timestamp)>,
-    /// By file name.
+    /// By file name with its extension, which gives the order that the queue has.
     files: BTreeMap<String, Box<File>>,
 }
 

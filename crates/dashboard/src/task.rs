@@ -122,8 +122,9 @@ impl TaskSummary {
             Ok(run) => (run.flatten(), None),
             Err(damage) => (None, Some(damage)),
         };
-        // A receipt is of a worktree's patch, so a run with none spares the look for one.
-        let may_have_receipt = run.as_ref().is_none_or(|run| run.worktree.is_some());
+        // A job's receipt has been looked for, and a run with no worktree has no patch to have one.
+        let may_have_receipt =
+            job.is_none() && run.as_ref().is_none_or(|run| run.worktree.is_some());
         let run = run.unwrap_or_default();
         let judged = run.final_judgement.unwrap_or_default();
         let is_proved = judged.proved_by == Some(ProvedBy::Engine)

@@ -41,8 +41,8 @@ pub use transaction::{Transaction, Tree, View};
 /// How long a writer waits for another before it gives up.
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
-/// Fewer items than this are read before another thread has started.
-const ITEMS_PER_READER: usize = 64;
+/// A reader takes so many items at a time, and so a short list starts no thread.
+const ITEMS_PER_SHARE: usize = 64;
 /// Readers spend much of their time waiting for the disk, so they may outnumber the cores.
 const MOST_READERS: usize = 4;
 
@@ -105,7 +105,7 @@ impl Store {
     ) -> Result<Vec<O>> {
         // Each reader would take one of a server's sessions, which all machines share.
         let most = if self.is_shared() { 1 } else { MOST_READERS };
-        let shares = Vec::from_iter(items.chunks(ITEMS_PER_READER));
+        let shares = Vec::from_iter(items.chunks(ITEMS_PER_SHARE));
         let read_share = |share: &&[I]| -> Result<Vec<O>> {
             let view = self.view(scope)?;
             Ok(share.iter().map(|item| read(&view, item)).collect())
