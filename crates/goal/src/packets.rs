@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use loopgate_change::Result;
-use loopgate_core::text;
+use loopgate_core::{is_bytecode, text};
 use loopgate_harness::Finding;
 use loopgate_papers::{Snapshot, Task, TaskGraph, quote};
 
@@ -128,9 +128,10 @@ impl Goal {
         }
         if let Some(unfinished) = last.filter(|it| !it.is_done()) {
             let ending = unfinished.summary.as_deref().unwrap_or_default();
+            let dirty = self.dirty_among(targets)?.into_iter().map(|it| &it.file);
             page.section("How the last attempt ended", ending).section(
                 "Files that it may have left half done; read them before you write",
-                &text::listed(self.dirty_among(targets)?),
+                &text::listed(dirty.filter(|file| !is_bytecode(file))),
             );
         }
         let wide = task.verification_commands.iter().filter(|line| rebuilds_everything(line));

@@ -52,10 +52,9 @@ impl Goal {
     }
 
     /// The files at or below `paths` that differ from the present commit.
-    pub(crate) fn dirty_among(&self, paths: &[String]) -> Result<Vec<&str>> {
+    pub(crate) fn dirty_among(&self, paths: &[String]) -> Result<Vec<&Entry>> {
         let (wanted, dirty) = (Area::of(paths), self.git()?.into_iter().flat_map(|git| &git.dirty));
-        let files = dirty.map(|it| it.file.as_str());
-        Ok(files.filter(|file| wanted.holds(file) && !is_bytecode(file)).collect())
+        Ok(dirty.filter(|it| wanted.holds(&it.file)).collect())
     }
 
     /// For a reviewer: how `paths` differ from `base` or else `HEAD`, new files included.
@@ -63,17 +62,14 @@ impl Goal {
         let root = self.desk.change.project.root();
         let (mut patch, new_files): (_, Vec<_>) = match self.git()? {
             Some(git @ GitFacts { head: Some(head), .. }) => {
-                let wanted = Area::of(paths);
-                let is_edit = |it: &Entry| !it.is_untracked() && wanted.holds(&it.file);
+                let (new, edited): (Vec<_>, Vec<_>) =
+                    self.dirty_among(paths)?.into_iter().partition(|it| it.is_untracked());
                 let since_base = match base {
-                    Some(base) if base == head && !git.dirty.iter().any(is_edit) => {
-                        Some(String::new())
-                    }
+                    Some(base) if base == head && edited.is_empty() => Some(String::new()),
                     // A rebase may have taken the recorded commit away.
                     base => base.and_then(|base| git.patch(base, paths).ok()),
                 };
-                let new = git.dirty.iter().filter(|it| it.is_untracked()).map(|it| &it.file);
-                let new = new.filter(|file| wanted.holds(file) && !is_bytecode(file));
+                let new = new.into_iter().map(|it| &it.file).filter(|file| !is_bytecode(file));
                 // Git was not asked about the worker's report, so that is shown whole.
                 let records = self.in_project(files::RECORDS);
                 let is_record = |it: &&String| Utf8Path::new(it).starts_with(&records);
